@@ -1,0 +1,35 @@
+//! The fbs server: a gRPC service that computes on TFHE-encrypted integers.
+//!
+//! It stores evaluation keys, plans each job, and runs the jobs' blind rotations on a pool of compute
+//! threads apart from tokio. It never holds a secret key.
+//!
+//! ```
+//! use fbs_server::{Config, Server};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), fbs_server::StartError> {
+//! let mut config = Config::default(); // a free loopback port, keys in memory
+//! config.workers = 2;
+//! let server = Server::start(config).await?;
+//! assert!(server.address().ip().is_loopback());
+//! server.shutdown().await;
+//! # Ok(())
+//! # }
+//! ```
+
+mod admission;
+mod cache;
+mod config;
+mod evaluate;
+mod failure;
+mod inbound;
+mod metrics;
+mod pool;
+mod server;
+mod service;
+mod state;
+mod store;
+mod upload;
+
+pub use config::{Config, Limits};
+pub use server::{Server, StartError};

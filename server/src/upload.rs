@@ -1,0 +1,79 @@
+//! Receives an evaluation key.
+
+use std::sync::Arc;
+
+use fbs_core::EvaluationKey;
+use fbs_proto::v1::upload_key_request::Part;
+use fbs_proto::v1::{KeyInfo, UploadKeyRequest};
+use tokio::task::spawn_blocking;
+
+use crate::failure::Failure;
+use crate::inbound::Inbound;
+use crate::state::State;
+use crate::store::KeyName;
+
+/// Nothing reaches the store until the whole key has come and passed every check.
+pub(crate) async fn upload(state: &Arc<State>, mut messages: Inbound<UploadKeyRequest>) -> Result<KeyInfo, Failure> {
+    let header = match messages.next().await?.map(|message| message.part) {
+        Some(Some(Part::Header(header))) => header,
+        Some(_) => return Err(malformed("the first message must be the header")),
+        None => return Err(Failure::Incomplete("before its header".into())),
+    };
+    let name = KeyName::parse(header.key.as_ref())?;
+    let size = name.params.upload_bytes();
+    if header.size_bytes != size as u64 {
+        return Err(Failure::KeyLength { found: header.size_bytes, params: name.params });
+    }
+    let digest =
+        blake3::Hash::from_slice(&header.blake3_digest).map_err(|_| malformed("`blake3_digest` must have 32 bytes"))?;
+    let ticket = state.admission.admit_upload()?;
+    state.store.check_room(name).await?;
+    let bytes = receive(&mut messages, size).await?;
+
+    // In its own task, so that a client leaving now cannot part the store from the cache.
+    let state = Arc::clone(state);
+    let stored = tokio::spawn(async move {
+        let _ticket = ticket;
+        let key = spawn_blocking(move || check(bytes, digest, name)).await??;
+        let stored = state.store.put(key).await?;
+        state.cache.forget(name);
+        tracing::info!(key = %name.id, params = name.params.name(), "key stored");
+        Ok(stored.into())
+    });
+    stored.await?
+}
+
+async fn receive(messages: &mut Inbound<UploadKeyRequest>, size: usize) -> Result<Vec<u8>, Failure> {
+    let mut bytes = Vec::with_capacity(size);
+    while let Some(message) = messages.next().await? {
+        let Some(Part::Data(data)) = message.part else {
+            return Err(malformed("every message after the header must hold `data`"));
+        };
+        if data.len() > size - bytes.len() {
+            return Err(malformed(&format!("more came than the header's {size} bytes")));
+        }
+        bytes.extend_from_slice(&data);
+    }
+    if bytes.len() < size {
+        let place = format!("after {} of the key's {size} bytes", bytes.len());
+        return Err(Failure::Incomplete(place));
+    }
+    Ok(bytes)
+}
+
+fn check(bytes: Vec<u8>, digest: blake3::Hash, name: KeyName) -> Result<EvaluationKey, Failure> {
+    if blake3::hash(&bytes) != digest {
+        return Err(Failure::DigestMismatch);
+    }
+    let key = EvaluationKey::from_bytes(bytes)?;
+    let found = KeyName::of(&key);
+    if found != name {
+        let message = format!("the uploaded key is {found}, and the header names {name}");
+        return Err(Failure::KeyMismatch(message));
+    }
+    Ok(key)
+}
+
+fn malformed(message: &str) -> Failure {
+    Failure::Malformed(message.to_owned())
+}
