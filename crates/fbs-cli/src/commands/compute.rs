@@ -1,0 +1,200 @@
+//! The six operations: encrypted, on clear values, or only planned.
+
+use std::io::{self, IsTerminal};
+use std::time::Duration;
+
+use fbs_client::Stats;
+use fbs_core::{Ciphertext, IntType, Method, Operation, Params, Plan, Program, SecretKey, Shape};
+use serde_json::{Value, json};
+
+use crate::args::{Job, Lut, Options};
+use crate::failure::{Failure, Result};
+use crate::input::{Operand, Source, read_table};
+use crate::key_folder::KeyFolder;
+use crate::output::{self, Destination};
+use crate::progress;
+use crate::session::Session;
+
+pub async fn run(operation: Operation, operands: &[String], job: &Job, options: &Options) -> Result<()> {
+    let inputs = Inputs::read(operands, job, options)?;
+    compute(Program::step(operation, job.method), inputs, job, options).await
+}
+
+pub async fn lut(args: &Lut, options: &Options) -> Result<()> {
+    let job = &args.inner.job;
+    let inputs = Inputs::read(&args.inner.operands(), job, options)?;
+    let table = read_table(&args.table, args.out_type.unwrap_or(inputs.ty))?;
+    compute(Program::step(Operation::Lut(table), job.method), inputs, job, options).await
+}
+
+async fn compute(program: Program, inputs: Inputs, job: &Job, options: &Options) -> Result<()> {
+    let shapes = inputs.shapes()?;
+    program.output_types(&shapes)?;
+    if options.params.is_none() && inputs.params != Params::DEFAULT {
+        progress::note(format_args!("Using the set `{}`, as the operands do", inputs.params.name()));
+    }
+    if !job.dry_run && !job.clear {
+        return compute_encrypted(&program, inputs, job, options).await;
+    }
+    let plan = Plan::new(&program, &shapes, inputs.params, options.server_config().workers)?;
+    let mut stats = plan_stats(plan.rotations(), plan.log2_failure(), Some(plan.method()), inputs.params);
+    stats["work"] = json!(plan.work().ceil() as u64);
+    if job.clear {
+        output::values(&plan.run_clear(&inputs.into_clear()?)?, Some(stats), options.json)
+    } else if options.json {
+        output::line(json!({ "stats": stats }))
+    } else {
+        output::fields(&stats, false)
+    }
+}
+
+async fn compute_encrypted(program: &Program, inputs: Inputs, job: &Job, options: &Options) -> Result<()> {
+    // Whatever can fail cheaply does so before keys are made and the job runs.
+    let destination = job.output.as_deref().map(|path| Destination::new(path, options.json)).transpose()?;
+    let session = Session::open(options).await?;
+    let params = inputs.params;
+    let secret = inputs.secret_key(destination.is_none(), options)?;
+    let vectors = inputs.into_encrypted(secret.as_ref())?;
+
+    let evaluation = session.evaluate(program, &vectors, options).await?;
+    let stats = job_stats(&evaluation.stats, params);
+    if let Some(destination) = destination {
+        destination.write(&evaluation.outputs[0].to_bytes())?;
+        if options.json {
+            output::line(json!({ "stats": stats }))?;
+        }
+    } else {
+        let secret = secret.expect("a result to print needs the secret key");
+        let decrypted = evaluation.outputs.iter().map(|output| secret.decrypt(output));
+        output::values(&decrypted.collect::<Result<Vec<_>, _>>()?, Some(stats), options.json)?;
+    }
+    if !options.json && io::stderr().is_terminal() {
+        let Stats { rotations, compute, .. } = evaluation.stats;
+        progress::note(format_args!("{rotations} rotations in {compute:.1?}, set `{}`", params.name()));
+    }
+    Ok(())
+}
+
+/// The operands, checked against each other and against the flags.
+struct Inputs {
+    vectors: Vec<Vector>,
+    ty: IntType,
+    params: &'static Params,
+}
+
+enum Vector {
+    Clear(Vec<i128>),
+    Encrypted(Source, Ciphertext),
+}
+
+impl Inputs {
+    fn read(arguments: &[String], job: &Job, options: &Options) -> Result<Self> {
+        let operands = arguments.iter().map(|argument| Operand::read(argument));
+        let operands = operands.collect::<Result<Vec<_>>>()?;
+        let encrypted = operands.iter().filter_map(|operand| match operand {
+            Operand::Encrypted(source, vector) => Some((source, vector)),
+            Operand::Clear(_) => None,
+        });
+        let first = encrypted.clone().next();
+        let ty = job.ty.or(first.map(|(_, vector)| vector.shape().ty()));
+        let ty = ty.ok_or_else(|| Failure::input("give the operands' type, such as --type u8 or --type i32"))?;
+        let params = options.params.or(first.map(|(_, vector)| vector.params()));
+        let params = params.unwrap_or(Params::DEFAULT);
+
+        for (source, vector) in encrypted {
+            let (first_source, first_vector) = first.unwrap_or((source, vector));
+            let (found_type, found_set) = (vector.shape().ty(), vector.params().name());
+            if vector.key_id() != first_vector.key_id() {
+                return Err(Failure::Input(format!(
+                    "the operands are under different keys: {first_source} under {}, and {source} under {}",
+                    first_vector.key_id(),
+                    vector.key_id()
+                )));
+            } else if found_type != ty {
+                return Err(Failure::Input(format!("{source} has the type {found_type}; expected {ty}")));
+            } else if vector.params() != params {
+                let expected = params.name();
+                return Err(Failure::Input(format!("{source} is of the set `{found_set}`; expected `{expected}`")));
+            }
+        }
+        let vectors = operands.into_iter().map(|operand| match operand {
+            Operand::Clear(values) => values.of_type(ty).map(Vector::Clear),
+            Operand::Encrypted(source, vector) => Ok(Vector::Encrypted(source, vector)),
+        });
+        Ok(Self { vectors: vectors.collect::<Result<_>>()?, ty, params })
+    }
+
+    fn shapes(&self) -> Result<Vec<Shape>> {
+        let shape = |vector: &Vector| match vector {
+            Vector::Clear(values) => Ok(Shape::fresh(self.ty, values.len(), self.params)?),
+            Vector::Encrypted(_, vector) => Ok(vector.shape()),
+        };
+        self.vectors.iter().map(shape).collect()
+    }
+
+    /// The secret key, unless there is nothing to encrypt or decrypt.
+    fn secret_key(&self, to_decrypt: bool, options: &Options) -> Result<Option<SecretKey>> {
+        let to_encrypt = self.vectors.iter().any(|vector| matches!(vector, Vector::Clear(_)));
+        if !to_encrypt && !to_decrypt {
+            return Ok(None);
+        }
+        let keys = KeyFolder::new(options)?;
+        let id = self.vectors.iter().find_map(|vector| match vector {
+            Vector::Encrypted(_, vector) => Some(vector.key_id()),
+            Vector::Clear(_) => None,
+        });
+        let Some(id) = id else {
+            return keys.secret_or_new(self.params).map(Some);
+        };
+        keys.secret_for(id, self.params).map(Some).map_err(|failure| match failure {
+            Failure::Input(message) if !to_encrypt => {
+                Failure::Input(format!("{message}, or keep the result encrypted with -o FILE"))
+            }
+            other => other,
+        })
+    }
+
+    fn into_encrypted(self, secret: Option<&SecretKey>) -> Result<Vec<Ciphertext>> {
+        let encrypt = |vector| match vector {
+            Vector::Encrypted(_, vector) => Ok(vector),
+            Vector::Clear(values) => {
+                let secret = secret.expect("a clear operand needs the secret key");
+                Ok(secret.encrypt(self.ty, &values)?)
+            }
+        };
+        self.vectors.into_iter().map(encrypt).collect()
+    }
+
+    fn into_clear(self) -> Result<Vec<Vec<i128>>> {
+        let clear = |vector| match vector {
+            Vector::Clear(values) => Ok(values),
+            Vector::Encrypted(source, _) => {
+                Err(Failure::Input(format!("{source} is encrypted, and --clear needs clear values")))
+            }
+        };
+        self.vectors.into_iter().map(clear).collect()
+    }
+}
+
+fn plan_stats(rotations: u64, log2_failure: f64, method: Option<Method>, params: &Params) -> Value {
+    json!({
+        "rotations": rotations,
+        // Rounded up, as it is a bound. JSON has no minus infinity for a job that cannot fail.
+        "log2_failure": (log2_failure.max(LEAST_LOG2_FAILURE) * 10.0).ceil() / 10.0,
+        "method": method.map(|method| method.to_string()),
+        "params": params.name(),
+    })
+}
+
+fn job_stats(stats: &Stats, params: &Params) -> Value {
+    let milliseconds = |time: Duration| json!(time.as_micros() as f64 / 1000.0);
+    let mut object = plan_stats(stats.rotations, stats.log2_failure, stats.method, params);
+    object["compute_ms"] = milliseconds(stats.compute);
+    object["queue_ms"] = milliseconds(stats.queue);
+    object["plan_ms"] = milliseconds(stats.plan);
+    object["sent_bytes"] = json!(stats.sent_bytes);
+    object["received_bytes"] = json!(stats.received_bytes);
+    object
+}
+
+const LEAST_LOG2_FAILURE: f64 = -1000.0;

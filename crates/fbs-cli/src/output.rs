@@ -1,0 +1,125 @@
+//! Writes results: text or JSON to standard output, ciphertexts to files.
+
+use std::fs;
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use tempfile::NamedTempFile;
+
+use crate::failure::{Failure, Result, printable};
+use crate::key_folder::is_secret_key;
+
+/// Prints one value a line, or `{"outputs": [...], "stats": ...}`.
+pub fn values(outputs: &[Vec<i128>], stats: Option<Value>, as_json: bool) -> Result<()> {
+    if !as_json {
+        return print(|out| outputs.iter().flatten().try_for_each(|value| writeln!(out, "{value}")));
+    }
+    // Every value fits i64 or u64, so JSON holds it exactly.
+    let mut object = json!({ "outputs": outputs });
+    if let Some(stats) = stats {
+        object["stats"] = stats;
+    }
+    line(object)
+}
+
+/// Prints an object as JSON, or as aligned names and values.
+pub fn fields(object: &Value, as_json: bool) -> Result<()> {
+    if as_json {
+        return line(object);
+    }
+    let fields = object.as_object().into_iter().flatten();
+    table(fields.map(|(name, value)| vec![name.clone(), plain(value)]).collect())
+}
+
+/// Prints rows in aligned columns.
+pub fn table(rows: Vec<Vec<String>>) -> Result<()> {
+    let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
+    let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+    print(|out| {
+        rows.iter().try_for_each(|row| {
+            let cells = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  "));
+            writeln!(out, "{}", printable(cells.collect::<String>().trim_end()))
+        })
+    })
+}
+
+pub fn line(text: impl std::fmt::Display) -> Result<()> {
+    print(|out| writeln!(out, "{text}"))
+}
+
+fn plain(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(", "),
+        Value::Null => "none".to_owned(),
+        other => other.to_string(),
+    }
+}
+
+fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        // A reader such as `head` has all that it wants.
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Failure::Other(format!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Where `-o` points, checked before the work starts so that no result is lost to a bad path.
+pub enum Destination {
+    Stdout,
+    /// A device or a pipe, which must be written to and not replaced.
+    Stream(PathBuf),
+    File(PathBuf),
+}
+
+impl Destination {
+    pub fn new(path: &Path, as_json: bool) -> Result<Self> {
+        if path == Path::new("-") {
+            if as_json || io::stdout().is_terminal() {
+                return Err(Failure::input("`-o -` writes binary data: not to a terminal, nor with --json"));
+            }
+            return Ok(Self::Stdout);
+        }
+        if path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator) {
+            return Err(Failure::Input(format!("{path:?} is a folder; expected a file's name")));
+        }
+        if is_secret_key(path) {
+            return Err(Failure::Input(format!("{path:?} is a secret key, and is never overwritten")));
+        }
+        if path.exists() && !path.is_file() {
+            return Ok(Self::Stream(path.to_owned()));
+        }
+        // Follow a link, so as to replace its target and not the link.
+        let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        draft(&path).map_err(|error| Failure::file("write", &path, &error))?;
+        Ok(Self::File(path))
+    }
+
+    /// A file is replaced whole or not at all.
+    pub fn write(&self, bytes: &[u8]) -> Result<()> {
+        let (path, written) = match self {
+            Self::Stdout => return print(|out| out.write_all(bytes)),
+            Self::Stream(path) => (path, fs::write(path, bytes)),
+            Self::File(path) => (path, replace(path, bytes)),
+        };
+        written.map_err(|error| Failure::file("write", path, &error))
+    }
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = draft(path)?;
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+fn draft(path: &Path) -> io::Result<NamedTempFile> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    // Unlike `tempfile_in`, this gives the usual permissions and errors without the draft's name.
+    tempfile::Builder::new().make_in(folder, |draft| fs::File::create_new(draft))
+}

@@ -1,0 +1,6 @@
+//! The `fbs` binary, run as a user runs it. One test binary, so that the key is made once.
+
+mod bad_input;
+mod clear;
+mod encrypted;
+mod fixture;
