@@ -1,0 +1,154 @@
+//! Building a circuit, and running it on variances on the way.
+
+use std::{array::from_fn, collections::HashMap};
+
+use super::{Boxes, Circuit, Cost, Linear, Node, NodeId, Output};
+use crate::{
+    noise::{Noise, log2_sum},
+    params::{BOXES, Precision},
+};
+
+/// Adds each distinct node once, so rotations by one selector share its key switch.
+pub(crate) struct Builder {
+    noise: Noise,
+    nodes: Vec<Node>,
+    /// For each node, a bound for each of its digits or boxes.
+    variances: Vec<Vec<f64>>,
+    known: HashMap<Node, NodeId>,
+}
+
+impl Builder {
+    /// Gives the digits of each input, from their count and variance.
+    pub fn new(noise: Noise, inputs: impl Iterator<Item = (usize, f64)>) -> (Self, Vec<Vec<Linear>>) {
+        let mut builder = Self { noise, nodes: vec![], variances: vec![], known: HashMap::new() };
+        let input = |(operand, (digits, variance))| builder.add_list(Node::Input(operand), vec![variance; digits]);
+        let inputs = inputs.enumerate().map(input).collect();
+        (builder, inputs)
+    }
+
+    pub fn noise(&self) -> &Noise {
+        &self.noise
+    }
+
+    /// Deviations add. Two nodes may carry the very same noise (a file given twice, a value and
+    /// its maximum with another), and nothing in a ciphertext says so. Only the boxes of one
+    /// rotation of a clear table have a known covariance.
+    pub fn variance(&self, value: &Linear) -> f64 {
+        let deviation = |terms: &[(super::Atom, i64)]| {
+            let node = terms[0].0.node;
+            if let Node::Rotate { table: Boxes::Clear(_), .. } = self.nodes[node] {
+                let mut weights = [0.0; BOXES];
+                terms.iter().for_each(|&(atom, weight)| weights[atom.index] = weight as f64);
+                return (self.variances[node][0] * Noise::box_sum_gain(&weights)).sqrt();
+            }
+            terms.iter().map(|&(atom, weight)| weight.abs() as f64 * self.variances[node][atom.index].sqrt()).sum()
+        };
+        value.terms().chunk_by(|a, b| a.0.node == b.0.node).map(deviation).sum::<f64>().powi(2)
+    }
+
+    /// Box `k` of the result is `table[selector + k]`, negated once for each 16 of that index.
+    /// The table is packed unless all of it is clear.
+    pub fn rotate(&mut self, selector: &Linear, table: [Linear; BOXES], precision: Precision) -> Vec<Linear> {
+        let selector = self.add(Node::Switch(selector.clone()), vec![self.variance(selector)]);
+        let (table, variance) = if table.iter().all(|entry| entry.as_clear().is_some()) {
+            (Boxes::Clear(table.map(|entry| entry.constant())), 0.0)
+        } else {
+            let variance = self.greatest_variance(&table) + self.noise.table;
+            (Boxes::Packed(self.add(Node::Pack(table.into()), vec![variance; BOXES])), variance)
+        };
+        self.add_list(
+            Node::Rotate { selector, table, precision },
+            vec![variance + self.noise.rotation(precision); BOXES],
+        )
+    }
+
+    /// `table(selector)` for a selector from 0 to 15, and `−table(selector + 16)` below 0.
+    pub fn bootstrap(&mut self, selector: &Linear, table: impl Fn(u64) -> u64, precision: Precision) -> Linear {
+        self.rotate(selector, from_fn(|entry| Linear::phase(table(entry as u64))), precision).swap_remove(0)
+    }
+
+    /// Gives `x` where the selector's phase is 0 and `y` where it is ½. With `both`, the other
+    /// one follows.
+    ///
+    /// The rotation keeps or negates `h = (x − y)/2`, and adding `h` again leaves `x − y` or 0.
+    /// The operands' noise is kept or cancelled with their values, so an output has the larger
+    /// of their variances, plus a constant.
+    pub fn select(
+        &mut self,
+        selector: &Linear,
+        x: &[Linear],
+        y: &[Linear],
+        precision: Precision,
+        both: bool,
+    ) -> Vec<Vec<Linear>> {
+        let mut kept = Vec::new();
+        for (x, y) in x.chunks(BOXES).zip(y.chunks(BOXES)) {
+            let differences: Vec<Linear> = x.iter().zip(y).map(|(x, y)| x.clone() - y).collect();
+            let variances = differences.iter().map(|difference| self.variance(difference) / 4.0).collect();
+            let halves = self.add_list(Node::Halve(differences), variances);
+            // Digits that lie far apart take fewer automorphisms to pack.
+            let stride = BOXES / halves.len().next_power_of_two();
+            let mut table: [Linear; BOXES] = Default::default();
+            table.iter_mut().step_by(stride).zip(&halves).for_each(|(entry, half)| *entry = half.clone());
+            let signed = self.rotate(selector, table, precision).into_iter().step_by(stride);
+            kept.extend(signed.zip(&halves).map(|(signed, half)| signed + half));
+        }
+        let added = self.noise.table + self.noise.rotation(precision);
+        let variances: Vec<f64> =
+            x.iter().zip(y).map(|(x, y)| self.variance(x).max(self.variance(y)) + added).collect();
+        let settle = |(base, sign): (&[Linear], i64)| {
+            let digits = base.iter().zip(&kept).map(|(base, kept)| kept * sign + base);
+            self.add_list(Node::Combine(digits.collect()), variances.clone())
+        };
+        [(y, 1), (x, -1)].into_iter().take(1 + usize::from(both)).map(settle).collect()
+    }
+
+    pub fn greatest_variance(&self, values: &[Linear]) -> f64 {
+        values.iter().map(|value| self.variance(value)).fold(0.0, f64::max)
+    }
+
+    /// `None` if a selector is too noisy, or if an output would be as the next job's selector.
+    pub fn finish(mut self, outputs: Vec<Vec<Linear>>) -> Option<Circuit> {
+        let mut output = |digits: Vec<Linear>| {
+            let variance = self.greatest_variance(&digits);
+            // Outputs that happen to be equal still each need a node.
+            self.nodes.push(Node::Combine(digits));
+            Output { node: self.nodes.len() - 1, variance }
+        };
+        let outputs: Vec<Output> = outputs.into_iter().map(&mut output).collect();
+        if outputs.iter().any(|output| output.variance + self.noise.result > self.noise.limit) {
+            return None;
+        }
+        // Room for the rounding of square roots, so that a digit at the limit can be refreshed.
+        let limit = self.noise.limit * (1.0 + 1e-12);
+        let mut log2_failure = f64::NEG_INFINITY;
+        for node in &self.nodes {
+            if let Node::Rotate { selector, .. } = *node {
+                let variance = Some(self.variances[selector][0]).filter(|&variance| variance <= limit)?;
+                log2_failure = log2_sum(log2_failure, self.noise.log2_rotation_failure(variance));
+            }
+        }
+        let sources: Vec<_> = self.nodes.iter().map(Node::sources).collect();
+        let mut readers = vec![vec![]; sources.len()];
+        for (node, sources) in sources.iter().enumerate() {
+            sources.iter().for_each(|&source| readers[source].push(node));
+        }
+        let inputs = self.nodes.iter().take_while(|node| matches!(node, Node::Input(_))).count();
+        let cost = Cost::new(&self.nodes, &sources, log2_failure);
+        Some(Circuit { nodes: self.nodes, sources, readers, inputs, outputs, cost })
+    }
+
+    fn add_list(&mut self, node: Node, variances: Vec<f64>) -> Vec<Linear> {
+        let len = variances.len();
+        let node = self.add(node, variances);
+        (0..len).map(|index| Linear::atom(node, index)).collect()
+    }
+
+    fn add(&mut self, node: Node, variances: Vec<f64>) -> NodeId {
+        *self.known.entry(node).or_insert_with_key(|node| {
+            self.nodes.push(node.clone());
+            self.variances.push(variances);
+            self.nodes.len() - 1
+        })
+    }
+}

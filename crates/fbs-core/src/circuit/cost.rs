@@ -1,0 +1,52 @@
+//! What a circuit costs. The unit of work is one fast rotation in a batch, with its key switch.
+
+use super::{Node, NodeId};
+use crate::params::Precision;
+
+#[derive(Debug)]
+pub(crate) struct Cost {
+    pub work: f64,
+    pub log2_failure: f64,
+    /// How many rotations wait for 0, 1, 2, … earlier ones in a row.
+    levels: Vec<usize>,
+}
+
+impl Cost {
+    pub(super) fn new(nodes: &[Node], sources: &[Vec<NodeId>], log2_failure: f64) -> Self {
+        let (mut depths, mut levels) = (Vec::new(), Vec::new());
+        for (node, sources) in nodes.iter().zip(sources) {
+            let mut depth = sources.iter().map(|&source| depths[source]).max().unwrap_or(0);
+            if let Node::Rotate { .. } = node {
+                levels.resize(levels.len().max(depth + 1), 0);
+                levels[depth] += 1;
+                depth += 1;
+            }
+            depths.push(depth);
+        }
+        Self { work: nodes.iter().map(work).sum(), log2_failure, levels }
+    }
+
+    pub fn rotations(&self) -> usize {
+        self.levels.iter().sum()
+    }
+
+    /// The time for `copies` of the circuit, if `workers` share each level evenly.
+    pub fn latency(&self, copies: usize, workers: usize) -> f64 {
+        self.levels.iter().map(|count| (count * copies).div_ceil(workers) as f64 + BATCH_OVERHEAD).sum()
+    }
+}
+
+/// Per digit or term, a linear node is a pass over 16 KiB.
+fn work(node: &Node) -> f64 {
+    match node {
+        Node::Input(_) => 0.01,
+        Node::Combine(values) | Node::Halve(values) => 0.003 * values.len() as f64,
+        Node::Switch(_) => 0.05,
+        Node::Pack(_) => 0.08,
+        Node::Rotate { precision: Precision::Fast, .. } => 0.95,
+        Node::Rotate { precision: Precision::Fine, .. } => 1.3,
+    }
+}
+
+/// What a batch waits for its keys to come from memory, whatever its size.
+const BATCH_OVERHEAD: f64 = 0.5;

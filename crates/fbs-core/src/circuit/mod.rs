@@ -1,0 +1,78 @@
+//! The graph of primitives that computes one element, with its noise and cost.
+//!
+//! A circuit runs three ways: on variances as it is built, on clear phases, and on ciphertexts.
+
+mod builder;
+mod clear;
+mod cost;
+mod linear;
+
+pub(crate) use builder::Builder;
+pub(crate) use cost::Cost;
+pub(crate) use linear::{Atom, Linear};
+
+use crate::params::{BOXES, Precision};
+
+pub(crate) type NodeId = usize;
+
+/// Nodes in an order of evaluation. The first ones are the inputs.
+#[derive(Debug)]
+pub(crate) struct Circuit {
+    pub nodes: Vec<Node>,
+    /// For each node, the nodes that it reads.
+    pub sources: Vec<Vec<NodeId>>,
+    /// For each node, the nodes that read it.
+    pub readers: Vec<Vec<NodeId>>,
+    pub inputs: usize,
+    pub outputs: Vec<Output>,
+    pub cost: Cost,
+}
+
+/// One integer that a circuit gives.
+#[derive(Debug)]
+pub(crate) struct Output {
+    pub node: NodeId,
+    /// Of its noisiest digit.
+    pub variance: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Node {
+    /// The digits of one operand.
+    Input(usize),
+    /// A list of digits.
+    Combine(Vec<Linear>),
+    /// Half of each digit, give or take ½.
+    Halve(Vec<Linear>),
+    /// A selector, switched to the small key and to the powers of X.
+    Switch(Linear),
+    /// Sixteen digits as the boxes of an encrypted table.
+    Pack(Vec<Linear>),
+    /// A table, moved so that box `k` holds entry `selector + k`. Past its end, entries repeat
+    /// with the other sign.
+    Rotate { selector: NodeId, table: Boxes, precision: Precision },
+}
+
+impl Node {
+    fn sources(&self) -> Vec<NodeId> {
+        let mut sources: Vec<NodeId> = match self {
+            Self::Input(_) => vec![],
+            Self::Combine(values) | Self::Halve(values) | Self::Pack(values) => {
+                values.iter().flat_map(Linear::nodes).collect()
+            }
+            Self::Switch(value) => value.nodes().collect(),
+            Self::Rotate { selector, table: Boxes::Clear(_), .. } => vec![*selector],
+            Self::Rotate { selector, table: Boxes::Packed(table), .. } => vec![*selector, *table],
+        };
+        sources.sort_unstable();
+        sources.dedup();
+        sources
+    }
+}
+
+/// The table of a rotation.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Boxes {
+    Clear([u64; BOXES]),
+    Packed(NodeId),
+}

@@ -1,0 +1,135 @@
+//! Running tasks on the kernel.
+
+use super::{
+    Done, Execution, Task,
+    task::{NodeWork, Outcome, Value, Work},
+};
+use crate::{
+    Backend, Chunk, Ciphertext, ExpandedKey, Result,
+    circuit::{Boxes, Linear, Node},
+    kernel::{Accumulator, Lwe, Ring, add_extract, add_multiple, widen_to_boxes, zero_lwe, zero_ring},
+    params::{BOX, N, Precision},
+};
+
+/// One thread's scratch space.
+pub struct Evaluator {
+    backend: Backend,
+    accumulators: Vec<Accumulator>,
+}
+
+impl Evaluator {
+    /// An evaluator that computes with this instruction set.
+    pub fn new(backend: Backend) -> Self {
+        Self { backend, accumulators: Vec::new() }
+    }
+
+    /// Runs tasks of executions under `key`, and gives their outcomes in the same order.
+    /// Neighbours of one class go through the key together.
+    pub fn run(&mut self, key: &ExpandedKey, tasks: Vec<Task>) -> Vec<Done> {
+        let class = |task: &Task| task.node_work().map(|work| super::Class::of(work.node()));
+        let mut done = Vec::with_capacity(tasks.len());
+        for batch in tasks.chunk_by(|a, b| class(a) == class(b)) {
+            let works: Vec<&NodeWork> = batch.iter().filter_map(Task::node_work).collect();
+            match works.first().map(|work| work.node()) {
+                Some(Node::Switch(_)) => done.extend(self.switch(key, &works)),
+                Some(&Node::Rotate { precision, .. }) => done.extend(self.rotate(key, precision, &works)),
+                _ => done.extend(batch.iter().map(|task| self.run_alone(key, &task.0))),
+            }
+        }
+        done
+    }
+
+    /// Runs a new execution to its end on this thread, and gives its results.
+    pub fn finish(&mut self, mut execution: Execution) -> Result<Vec<Ciphertext>> {
+        let key = execution.key().clone();
+        while let Some(class) = execution.next_class() {
+            let tasks = execution.take(class, class.batch_limit());
+            self.run(&key, tasks).into_iter().for_each(|done| execution.complete(done));
+        }
+        let chunks = execution.take_chunks().into_iter().map(|(_, chunk)| chunk);
+        Ok(vec![Ciphertext::from_chunks(chunks.collect())?])
+    }
+
+    fn switch(&self, key: &ExpandedKey, works: &[&NodeWork]) -> Vec<Done> {
+        let input = |work: &&NodeWork| {
+            let Node::Switch(value) = work.node() else { unreachable!("a batch has one class") };
+            self.sum(work, value)
+        };
+        let selectors = key.switching.switch(self.backend, &works.iter().map(input).collect::<Vec<_>>());
+        works.iter().zip(selectors).map(|(work, selector)| work.done(Value::Selector(selector))).collect()
+    }
+
+    fn rotate(&mut self, key: &ExpandedKey, precision: Precision, works: &[&NodeWork]) -> Vec<Done> {
+        let (mut selectors, mut tables) = (Vec::new(), Vec::new());
+        for work in works {
+            let Node::Rotate { selector, table, .. } = work.node() else { unreachable!("a batch has one class") };
+            selectors.push(work.source(*selector).selector());
+            tables.push(match table {
+                Boxes::Clear(phases) => add_to_boxes(zero_ring(), phases.iter().copied()),
+                Boxes::Packed(node) => work.source(*node).table().clone(),
+            });
+        }
+        key.rotation(precision).rotate(self.backend, &selectors, &mut tables, &mut self.accumulators);
+        works.iter().zip(tables).map(|(work, table)| work.done(Value::Table(table))).collect()
+    }
+
+    fn run_alone(&self, key: &ExpandedKey, work: &Work) -> Done {
+        match *work {
+            Work::Load { call, node, ref chunk, element } => {
+                let ring = chunk.ring();
+                let extract = |coefficient| {
+                    let mut digit = zero_lwe();
+                    add_extract(self.backend, &mut digit, 1, &ring, coefficient);
+                    digit
+                };
+                Done(Outcome::Node {
+                    call,
+                    node,
+                    value: Value::Digits(chunk.coefficients(element).map(extract).collect()),
+                })
+            }
+            Work::Seal { header, ref values } => {
+                let digits: Vec<_> = values.iter().flat_map(|value| value.digits()).map(Some).collect();
+                Done(Outcome::Chunk(Chunk::packed(header, &key.packing.pack(self.backend, &digits))))
+            }
+            Work::Node(ref work) => work.done(match work.node() {
+                Node::Combine(values) => Value::Digits(values.iter().map(|value| self.sum(work, value)).collect()),
+                Node::Halve(values) => Value::Digits(values.iter().map(|value| halve(self.sum(work, value))).collect()),
+                Node::Pack(values) => Value::Table(self.pack(key, work, values)),
+                node => unreachable!("{node:?} is loaded or runs in a batch"),
+            }),
+        }
+    }
+
+    /// Clear entries are added afterwards, which saves their automorphisms.
+    fn pack(&self, key: &ExpandedKey, work: &NodeWork, values: &[Linear]) -> Ring {
+        let digits: Vec<Option<Lwe>> =
+            values.iter().map(|value| value.as_clear().is_none().then(|| self.sum(work, value))).collect();
+        let sparse = key.packing.pack(self.backend, &digits.iter().map(Option::as_ref).collect::<Vec<_>>());
+        add_to_boxes(widen_to_boxes(&sparse), values.iter().map(|value| value.as_clear().unwrap_or(0)))
+    }
+
+    fn sum(&self, work: &NodeWork, value: &Linear) -> Lwe {
+        let mut sum = zero_lwe();
+        *sum.get_mut_body().data = value.constant();
+        for &(atom, weight) in value.terms() {
+            match work.source(atom.node) {
+                Value::Table(table) => add_extract(self.backend, &mut sum, weight, table, atom.index * BOX),
+                list => add_multiple(self.backend, &mut sum, weight, &list.digits()[atom.index]),
+            }
+        }
+        sum
+    }
+}
+
+fn add_to_boxes(mut table: Ring, phases: impl Iterator<Item = u64>) -> Ring {
+    for (coefficients, phase) in table.as_mut()[N..].chunks_mut(BOX).zip(phases) {
+        coefficients.iter_mut().for_each(|coefficient| *coefficient = coefficient.wrapping_add(phase));
+    }
+    table
+}
+
+fn halve(mut digit: Lwe) -> Lwe {
+    digit.as_mut().iter_mut().for_each(|element| *element >>= 1);
+    digit
+}

@@ -1,0 +1,247 @@
+//! Running a plan on ciphertexts.
+//!
+//! An [`Execution`] only keeps the books. It hands out ready [`Task`]s, which an [`Evaluator`] on
+//! any thread turns into [`Done`]s. Calls start only as fast as their tasks are taken, and a value
+//! is dropped after its last reader, so memory does not grow with the vector.
+
+mod evaluator;
+mod results;
+mod task;
+
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+};
+
+pub use evaluator::Evaluator;
+use results::Results;
+pub use task::{Class, Done, Task};
+use task::{Outcome, Value, Work};
+
+use crate::{
+    Chunk, Ciphertext, ExpandedKey, KeyError, Plan, Result,
+    circuit::{Node, NodeId},
+    program::{Call, Place},
+};
+
+/// The state of one job. Every method is quick.
+pub struct Execution {
+    plan: Arc<Plan>,
+    key: Arc<ExpandedKey>,
+    inputs: Vec<Ciphertext>,
+    /// The first call that has not been looked at.
+    next_call: usize,
+    /// Calls that wait for a register.
+    blocked: VecDeque<usize>,
+    running: HashMap<usize, Running>,
+    registers: HashMap<u32, Arc<Value>>,
+    ready: [VecDeque<Task>; Class::COUNT],
+    results: Results,
+    rotations_done: u64,
+}
+
+impl Execution {
+    /// Fails unless the inputs are under `key`, with the shapes that were planned for.
+    pub fn new(plan: Arc<Plan>, key: Arc<ExpandedKey>, inputs: Vec<Ciphertext>) -> Result<Self> {
+        plan.check_inputs(&inputs, |input, shape| {
+            let found = input.shape();
+            (found.ty(), found.len()) == (shape.ty(), shape.len()) && found.variance() <= shape.variance()
+        })?;
+        let first = inputs[0].key_id();
+        if let Some(second) = inputs.iter().map(Ciphertext::key_id).find(|&id| id != first) {
+            return Err(KeyError::MixedKeys { first, second }.into());
+        }
+        if first != key.id() {
+            return Err(KeyError::WrongKey { expected: key.id(), found: first }.into());
+        }
+        if let Some(other) =
+            inputs.iter().map(Ciphertext::params).chain([plan.params()]).find(|&params| params != key.params())
+        {
+            return Err(KeyError::WrongParams { expected: key.params().name(), found: other.name() }.into());
+        }
+        let mut execution = Self {
+            results: Results::new(&key, plan.outputs()[0]),
+            plan,
+            key,
+            inputs,
+            next_call: 0,
+            blocked: VecDeque::new(),
+            running: HashMap::new(),
+            registers: HashMap::new(),
+            ready: Default::default(),
+            rotations_done: 0,
+        };
+        execution.start_calls();
+        Ok(execution)
+    }
+
+    /// The key that its tasks run under.
+    pub fn key(&self) -> &Arc<ExpandedKey> {
+        &self.key
+    }
+
+    /// The class to run next, if any task is ready. Cheap work goes first, because it fills the
+    /// batches of rotations.
+    pub fn next_class(&self) -> Option<Class> {
+        let fuller = if self.ready(Class::FINE) > self.ready(Class::FAST) { Class::FINE } else { Class::FAST };
+        [Class::LIGHT, Class::SWITCH, fuller].into_iter().find(|&class| self.ready(class) > 0)
+    }
+
+    /// How many tasks of this class are ready.
+    pub fn ready(&self, class: Class) -> usize {
+        self.ready[class.index()].len()
+    }
+
+    /// Up to `max` ready tasks, the oldest first.
+    pub fn take(&mut self, class: Class, max: usize) -> Vec<Task> {
+        let count = self.ready(class).min(max);
+        let tasks = self.ready[class.index()].drain(..count).collect();
+        self.start_calls();
+        tasks
+    }
+
+    /// Takes back the outcome of one of its own tasks.
+    pub fn complete(&mut self, done: Done) {
+        match done.0 {
+            Outcome::Node { call, node, value } => self.record(call, node, Arc::new(value)),
+            Outcome::Chunk(chunk) => self.results.add_chunk(chunk),
+        }
+        self.start_calls();
+    }
+
+    /// The result chunks that are new since the last call, in order, each with its output's index.
+    pub fn take_chunks(&mut self) -> Vec<(usize, Chunk)> {
+        self.results.take_chunks().map(|chunk| (0, chunk)).collect()
+    }
+
+    /// How many of the plan's rotations are done.
+    pub fn rotations_done(&self) -> u64 {
+        self.rotations_done
+    }
+
+    /// Whether every result chunk has been made.
+    pub fn is_finished(&self) -> bool {
+        self.results.is_complete()
+    }
+
+    fn start_calls(&mut self) {
+        while self.ready.iter().map(VecDeque::len).sum::<usize>() < READY_TASKS {
+            let Some(call) = self.next_unblocked() else { return };
+            self.start(call);
+        }
+    }
+
+    fn next_unblocked(&mut self) -> Option<usize> {
+        let is_missing =
+            |place: &Place| matches!(place, Place::Register(register) if !self.registers.contains_key(register));
+        let can_start = |call: usize| !self.plan.call(call).reads.iter().any(is_missing);
+        if let Some(at) = self.blocked.iter().position(|&call| can_start(call)) {
+            return self.blocked.remove(at);
+        }
+        while self.next_call < self.plan.call_count() && self.blocked.len() < LOOKAHEAD {
+            let call = self.next_call;
+            self.next_call += 1;
+            if can_start(call) {
+                return Some(call);
+            }
+            self.blocked.push_back(call);
+        }
+        None
+    }
+
+    fn start(&mut self, index: usize) {
+        let (plan, call) = (self.plan.clone(), self.plan.call(index));
+        let circuit = plan.circuit(call.circuit);
+        let state = |node: usize| NodeState {
+            missing: circuit.sources[node].len(),
+            unread: circuit.readers[node].len(),
+            value: None,
+        };
+        self.running.insert(
+            index,
+            Running { call, nodes: (0..circuit.nodes.len()).map(state).collect(), left: circuit.nodes.len() },
+        );
+
+        for node in (circuit.inputs..circuit.nodes.len()).filter(|&node| circuit.sources[node].is_empty()) {
+            self.release(index, node);
+        }
+        for (node, place) in call.reads.into_iter().enumerate().take(circuit.inputs) {
+            match place {
+                Place::Input { operand, index: element } => {
+                    let chunk = self.inputs[usize::from(operand)].chunk_of(element as usize).clone();
+                    self.push(Class::LIGHT, Work::Load { call: index, node, chunk, element: element as usize });
+                }
+                Place::Register(register) => {
+                    let value = self.registers.remove(&register).expect("a call starts once its registers are written");
+                    self.record(index, node, value);
+                }
+                Place::Output(_) => unreachable!("no call reads an output"),
+            }
+        }
+    }
+
+    fn record(&mut self, index: usize, node: NodeId, value: Arc<Value>) {
+        let (plan, running) = (self.plan.clone(), self.running.get_mut(&index).expect("the task is this job's"));
+        let (call, circuit) = (running.call, plan.circuit(running.call.circuit));
+        running.left -= 1;
+        running.nodes[node].value = (running.nodes[node].unread > 0).then(|| value.clone());
+        let mut released = circuit.readers[node].clone();
+        released.retain(|&reader| {
+            running.nodes[reader].missing -= 1;
+            running.nodes[reader].missing == 0
+        });
+        if running.left == 0 {
+            self.running.remove(&index);
+        }
+        released.into_iter().for_each(|reader| self.release(index, reader));
+        self.rotations_done += u64::from(matches!(circuit.nodes[node], Node::Rotate { .. }));
+
+        match circuit.outputs.iter().position(|output| output.node == node).map(|slot| call.writes[slot]) {
+            Some(Place::Register(register)) => drop(self.registers.insert(register, value)),
+            Some(Place::Output(element)) => {
+                if let Some(work) = self.results.add_value(element as usize, value) {
+                    self.push(Class::LIGHT, work);
+                }
+            }
+            Some(Place::Input { .. }) | None => {}
+        }
+    }
+
+    /// Makes a task of a node whose sources are all done.
+    fn release(&mut self, index: usize, node: NodeId) {
+        let running = self.running.get_mut(&index).expect("a call runs until its last node is done");
+        let (plan, circuit) = (self.plan.clone(), running.call.circuit);
+        let read = |&source: &NodeId| {
+            let state = &mut running.nodes[source];
+            state.unread -= 1;
+            if state.unread == 0 { state.value.take() } else { state.value.clone() }
+        };
+        let sources = plan.circuit(circuit).sources[node].iter().filter_map(read).collect();
+        let class = Class::of(&plan.circuit(circuit).nodes[node]);
+        self.push(class, Work::Node(task::NodeWork { call: index, plan, circuit, node, sources }));
+    }
+
+    fn push(&mut self, class: Class, work: Work) {
+        self.ready[class.index()].push_back(Task(work));
+    }
+}
+
+struct Running {
+    call: Call,
+    nodes: Vec<NodeState>,
+    /// Nodes that are not done.
+    left: usize,
+}
+
+struct NodeState {
+    /// Sources that are not done.
+    missing: usize,
+    /// Readers that have not been given the value.
+    unread: usize,
+    value: Option<Arc<Value>>,
+}
+
+/// New calls start while fewer tasks than this are ready: enough for a few full batches.
+const READY_TASKS: usize = 48;
+/// How many blocked calls a later one may overtake.
+const LOOKAHEAD: usize = 256;

@@ -1,0 +1,21 @@
+//! Key switch, blind rotation and automorphisms. All SIMD and all `unsafe` live here.
+
+mod backend;
+mod butterfly;
+mod fft;
+mod lanes;
+mod linear;
+mod memory;
+mod modulus;
+mod pack;
+mod rotate;
+mod switch;
+#[cfg(test)]
+mod tests;
+
+pub use backend::Backend;
+pub(crate) use linear::{Lwe, Ring, add_extract, add_multiple, zero_lwe, zero_ring};
+pub(crate) use modulus::Switched;
+pub(crate) use pack::{PackingKey, widen_to_boxes};
+pub(crate) use rotate::{Accumulator, RotationKey};
+pub(crate) use switch::SwitchingKey;

@@ -1,0 +1,143 @@
+use std::fmt;
+
+use tfhe::core_crypto::prelude::{GlweSecretKey, PlaintextList, PolynomialSize, decrypt_glwe_ciphertext};
+use zeroize::Zeroizing;
+
+use super::{EvaluationKey, KeyId};
+use crate::{
+    Chunk, Ciphertext, FormatError, IntType, KeyError, Params, Result, Shape,
+    ciphertext::Header,
+    format::Format,
+    kernel::Ring,
+    params::{DELTA, Grouping, N, decode},
+    sampling::{encrypt_rings, system_random},
+};
+
+/// The ring key. It is wiped on drop, and `Debug` shows only its id.
+pub struct SecretKey {
+    params: &'static Params,
+    id: KeyId,
+    bits: Zeroizing<Vec<u64>>,
+}
+
+impl SecretKey {
+    /// Draws a new key from the system's generator.
+    pub fn generate(params: &'static Params) -> Self {
+        let random = Zeroizing::new(system_random::<N>());
+        let mut bits = Zeroizing::new(random.iter().map(|&byte| u64::from(byte & 1)).collect::<Vec<_>>());
+        if let Grouping::Blocks(length) = params.grouping {
+            for block in bits[..params.small_dimension].chunks_mut(length) {
+                // The remainder's bias is below 2^−125.
+                let one = u128::from_le_bytes(system_random()) % (length as u128 + 1);
+                for (at, bit) in block.iter_mut().enumerate() {
+                    *bit = u64::from(at as u128 == one);
+                }
+            }
+        }
+        Self::new(params, bits)
+    }
+
+    /// Reads what [`Self::to_bytes`] wrote.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let (params, id, _) = FORMAT.open(bytes)?;
+        let packed = &FORMAT.verify(bytes, LENGTH)?[Format::HEAD_BYTES..];
+        let key = Self::new(params, Zeroizing::new((0..N).map(|i| u64::from(packed[i / 8] >> (i % 8) & 1)).collect()));
+        if key.id != id {
+            return Err(FORMAT.invalid("key id").into());
+        }
+        Ok(key)
+    }
+
+    /// The key's stored form, unencrypted.
+    pub fn to_bytes(&self) -> Zeroizing<Vec<u8>> {
+        let mut bytes = Zeroizing::new(FORMAT.begin(self.params, self.id, LENGTH));
+        bytes.extend(packed(&self.bits).iter());
+        FORMAT.seal(&mut bytes);
+        bytes
+    }
+
+    /// The id that this key's ciphertexts and evaluation keys carry.
+    pub fn id(&self) -> KeyId {
+        self.id
+    }
+
+    /// The set that it was made for.
+    pub fn params(&self) -> &'static Params {
+        self.params
+    }
+
+    /// Makes the key that a server computes with, on all cores. `progress` hears the parts done
+    /// and their total.
+    pub fn evaluation_key(&self, progress: impl Fn(usize, usize) + Sync) -> EvaluationKey {
+        EvaluationKey::generate(self, progress)
+    }
+
+    /// Encrypts a vector. Fails for a value outside `ty`.
+    pub fn encrypt(&self, ty: IntType, values: &[i128]) -> Result<Ciphertext> {
+        let shape = Shape::fresh(ty, values.len(), self.params)?;
+        values.iter().try_for_each(|&value| ty.check(value))?;
+        let chunk = |(index, values): (usize, &[i128])| {
+            let mut message = Zeroizing::new(vec![0; N]);
+            let digits = values.iter().flat_map(|&value| (0..ty.digits()).map(move |at| ty.digit(value, at)));
+            message.iter_mut().zip(digits).for_each(|(coefficient, digit)| *coefficient = digit * DELTA);
+            let (seed, body) = encrypt_rings(self.params, &self.bits, &message);
+            let (start, count) = (index * shape.chunk_len(), values.len());
+            Chunk::seeded(Header { params: self.params, key_id: self.id, shape, start, count }, seed, &body)
+        };
+        Ciphertext::from_chunks(values.chunks(shape.chunk_len()).enumerate().map(chunk).collect())
+    }
+
+    /// Decrypts a vector. Fails for one under another key.
+    pub fn decrypt(&self, ciphertext: &Ciphertext) -> Result<Vec<i128>> {
+        if ciphertext.key_id() != self.id {
+            return Err(KeyError::WrongKey { expected: self.id, found: ciphertext.key_id() }.into());
+        }
+        let (ty, mut values) = (ciphertext.shape().ty(), Vec::with_capacity(ciphertext.shape().len()));
+        for chunk in ciphertext.chunks() {
+            let phases = self.phases(&chunk.ring());
+            for index in chunk.start()..chunk.start() + chunk.count() {
+                let digits = chunk.coefficients(index).map(|at| decode(phases[at]));
+                values.push(ty.join(digits).ok_or(FormatError::NotDigits { index, ty })?);
+            }
+        }
+        Ok(values)
+    }
+
+    pub(crate) fn bits(&self) -> &[u64] {
+        &self.bits
+    }
+
+    /// Exact phases give the key away, so they are wiped too.
+    pub(crate) fn phases(&self, ring: &Ring) -> Zeroizing<Vec<u64>> {
+        let mut phases = Zeroizing::new(vec![0; N]);
+        let key = GlweSecretKey::from_container(self.bits(), PolynomialSize(N));
+        decrypt_glwe_ciphertext(&key, ring, &mut PlaintextList::from_container(&mut phases[..]));
+        phases
+    }
+
+    /// Whether the small key's bits of this step are this pattern, without a branch on them.
+    pub(crate) fn holds(&self, step: usize, pattern: usize) -> u64 {
+        let grouping = self.params.grouping;
+        let group = self.bits[step * grouping.bits()..][..grouping.bits()].iter().enumerate();
+        group.fold(1, |all, (at, bit)| all & (bit ^ u64::from(!grouping.pattern_has_bit(pattern, at))))
+    }
+
+    fn new(params: &'static Params, bits: Zeroizing<Vec<u64>>) -> Self {
+        let (mut hasher, mut id) = (Zeroizing::new(blake3::Hasher::new_derive_key("fbs key id v1")), [0; 16]);
+        Zeroizing::new(hasher.update(&packed(&bits)).finalize_xof()).fill(&mut id);
+        Self { params, id: KeyId::new(id), bits }
+    }
+}
+
+impl fmt::Debug for SecretKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "SecretKey({})", self.id)
+    }
+}
+
+fn packed(bits: &[u64]) -> Zeroizing<Vec<u8>> {
+    Zeroizing::new(bits.chunks(8).map(|bits| bits.iter().rev().fold(0, |byte, &bit| byte << 1 | bit as u8)).collect())
+}
+
+const FORMAT: Format = Format { what: "secret key", magic: *b"FBSS", version: 1 };
+const LENGTH: usize = Format::HEAD_BYTES + N / 8 + Format::CHECKSUM_BYTES;

@@ -1,0 +1,32 @@
+//! Ways to combine bootstraps. A method builds a circuit, and touches no ciphertext.
+//!
+//! An integer is a slice of digits, the lowest first.
+
+mod add;
+mod compare;
+mod select;
+mod tree;
+
+pub(crate) use add::add;
+pub(crate) use compare::{Fold, compare};
+pub(crate) use select::{max_and_min, relu};
+pub(crate) use tree::{FirstLevel, lookup};
+
+use crate::{
+    circuit::{Builder, Linear},
+    params::{DELTA, Precision},
+};
+
+/// The same digits with next to no noise.
+pub(crate) fn refresh(builder: &mut Builder, digits: &[Linear]) -> Vec<Linear> {
+    digits.iter().map(|digit| builder.bootstrap(digit, |digit| digit * DELTA, Precision::Fine)).collect()
+}
+
+/// Flips the top bit of an even width, which maps signed order to unsigned order and back.
+pub(crate) fn flip_sign(builder: &mut Builder, digits: &[Linear]) -> Vec<Linear> {
+    let (top, low) = digits.split_last().expect("every type has a digit");
+    [low, &[builder.bootstrap(top, |digit| (digit ^ 2) * DELTA, Precision::Fine)]].concat()
+}
+
+/// The phase that makes a select take its second operand.
+const HALF: u64 = 1 << 63;

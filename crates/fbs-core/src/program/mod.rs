@@ -1,0 +1,215 @@
+//! Operations, the checks on their operands, and the planner.
+
+mod gate;
+mod network;
+mod plan;
+#[cfg(test)]
+mod tests;
+
+use std::{fmt, str::FromStr};
+
+pub use plan::Plan;
+pub(crate) use plan::{Call, Place};
+
+use crate::{Error, IntType, PlanError, Result, Shape, ValueError};
+
+/// The most values in one sort.
+pub const MAX_SORT_LEN: usize = 4096;
+/// The most input bits of a table, over all its operands.
+pub const MAX_TABLE_BITS: u32 = 12;
+/// The most values whose greatest one job finds.
+pub const MAX_REDUCED_LEN: usize = 1 << 20;
+
+/// What a job computes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Program {
+    operation: Operation,
+    method: Method,
+}
+
+impl Program {
+    /// A program of one named operation.
+    pub fn step(operation: Operation, method: Method) -> Self {
+        Self { operation, method }
+    }
+
+    /// Its operation.
+    pub fn operation(&self) -> &Operation {
+        &self.operation
+    }
+
+    /// The method that was asked for.
+    pub fn method(&self) -> Method {
+        self.method
+    }
+
+    /// A name from a closed set, fit for a metric's label.
+    pub fn name(&self) -> &'static str {
+        self.operation.name()
+    }
+
+    /// The type and length of each output. This is cheap, and makes every check on the operands
+    /// but that of their noise.
+    pub fn output_types(&self, operands: &[Shape]) -> Result<Vec<(IntType, usize)>> {
+        self.picked_method()?;
+        let (counts, expected) = match self.operation {
+            Operation::Relu | Operation::Sort => (1..=1, "one operand"),
+            Operation::Compare | Operation::Add => (2..=2, "two operands"),
+            Operation::Max | Operation::Lut(_) => (1..=2, "one or two operands"),
+        };
+        if !counts.contains(&operands.len()) {
+            return Err(PlanError::OperandCount { operation: self.name(), expected, found: operands.len() }.into());
+        }
+        let (first, last) = (operands[0], operands[operands.len() - 1]);
+        if first.ty() != last.ty() {
+            return Err(PlanError::MixedTypes { first: first.ty(), second: last.ty() }.into());
+        }
+        if first.len() != last.len() && first.len().min(last.len()) > 1 {
+            return Err(PlanError::UnequalLengths { first: first.len(), second: last.len() }.into());
+        }
+        let (ty, len) = (first.ty(), first.len().max(last.len()));
+        Ok(vec![match &self.operation {
+            Operation::Compare => (IntType::ORDERING, len),
+            Operation::Max if operands.len() == 1 => {
+                within("values in a maximum", len, MAX_REDUCED_LEN).map(|()| (ty, 1))?
+            }
+            Operation::Sort => within("values in a sort", len, MAX_SORT_LEN).map(|()| (ty, len))?,
+            Operation::Lut(table) => {
+                table.check_inputs(ty.bits() * operands.len() as u32).map(|()| (table.out_type, len))?
+            }
+            Operation::Relu | Operation::Max | Operation::Add => (ty, len),
+        }])
+    }
+
+    fn picked_method(&self) -> Result<Method> {
+        let (method, operation) = (self.method, self.name());
+        let refuse = |reason, instead| Err(PlanError::Method { method, operation, reason, instead }.into());
+        match (&self.operation, method) {
+            (Operation::Lut(_), Method::Auto) => Ok(Method::TreeMv),
+            (Operation::Lut(_), Method::Tree | Method::TreeMv) => Ok(method),
+            (Operation::Lut(_), Method::Chaining) => refuse("a table has no carry to chain", Method::TreeMv),
+            (_, Method::Auto | Method::Chaining) => Ok(Method::Chaining),
+            (_, Method::Tree | Method::TreeMv) => refuse("it only reads tables", Method::Chaining),
+        }
+    }
+}
+
+/// A named operation. All but `Sort` and the one-operand `Max` are element-wise, and repeat an
+/// operand of length one.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Operation {
+    /// −1, 0 or 1 as an `i2`, where the first operand is less than, equal to or above the second.
+    Compare,
+    /// The operand, or 0 where it is negative.
+    Relu,
+    /// The greater of two operands, or the greatest value of one.
+    Max,
+    /// The wrapping sum of two operands.
+    Add,
+    /// The operand's values in ascending order.
+    Sort,
+    /// The table's entry at the operand's bit pattern. For two operands of `w` bits, at `a + 2^w·b`.
+    Lut(Table),
+}
+
+impl Operation {
+    /// The name of its command.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Compare => "compare",
+            Self::Relu => "relu",
+            Self::Max => "max",
+            Self::Add => "add",
+            Self::Sort => "sort",
+            Self::Lut(_) => "lut",
+        }
+    }
+}
+
+/// A clear lookup table.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Table {
+    out_type: IntType,
+    entries: Vec<i128>,
+}
+
+impl Table {
+    /// Fails for too many entries, or for one outside `out_type`.
+    pub fn new(out_type: IntType, entries: Vec<i128>) -> Result<Self> {
+        within("entries in a table", entries.len(), 1 << MAX_TABLE_BITS)?;
+        match entries.iter().position(|&entry| out_type.check(entry).is_err()) {
+            Some(index) => Err(PlanError::TableEntry { index, value: entries[index], ty: out_type }.into()),
+            None => Ok(Self { out_type, entries }),
+        }
+    }
+
+    /// The type of its entries.
+    pub fn out_type(&self) -> IntType {
+        self.out_type
+    }
+
+    /// Its entries, by the input's bit pattern.
+    pub fn entries(&self) -> &[i128] {
+        &self.entries
+    }
+
+    fn check_inputs(&self, bits: u32) -> Result<()> {
+        within("input bits of a table", bits as usize, MAX_TABLE_BITS as usize)?;
+        if self.entries.len() != 1 << bits {
+            return Err(PlanError::TableLength { found: self.entries.len(), bits }.into());
+        }
+        Ok(())
+    }
+}
+
+/// How bootstraps are combined.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Method {
+    /// The cheapest that can do the job.
+    #[default]
+    Auto,
+    /// Each bootstrap passes a carry or a borrow to the next.
+    Chaining,
+    /// A tree of bootstraps, whose results become the next level's tables.
+    Tree,
+    /// The tree, with one multi-value bootstrap for its first level.
+    TreeMv,
+}
+
+impl Method {
+    /// Every method.
+    pub const ALL: &'static [Self] = &[Self::Auto, Self::Chaining, Self::Tree, Self::TreeMv];
+
+    /// The name that `--method` takes.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Auto => "auto",
+            Self::Chaining => "chaining",
+            Self::Tree => "tree",
+            Self::TreeMv => "tree-mv",
+        }
+    }
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Method {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        ValueError::find("method", name, Self::ALL.iter().copied(), Self::name)
+    }
+}
+
+fn within(what: &'static str, found: usize, limit: usize) -> Result<()> {
+    if found > limit {
+        return Err(PlanError::TooLarge { what, found, limit }.into());
+    }
+    Ok(())
+}

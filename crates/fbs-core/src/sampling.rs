@@ -1,0 +1,84 @@
+//! Seeded encryption on tfhe-rs. Every call draws a new public seed for its masks, and another,
+//! secret one for its noise, so no mask ever repeats.
+
+use tfhe::core_crypto::{
+    commons::math::random::{CompressionSeed, Seed},
+    prelude::*,
+};
+use zeroize::Zeroizing;
+
+use crate::params::{N, Params};
+
+pub(crate) const SEED_BYTES: usize = 16;
+pub(crate) type MaskSeed = [u8; SEED_BYTES];
+
+pub(crate) fn system_random<const LEN: usize>() -> [u8; LEN] {
+    let mut bytes = [0; LEN];
+    getrandom::fill(&mut bytes).expect("the system's random generator failed");
+    bytes
+}
+
+/// Encrypts polynomials under the ring key, and gives the masks' seed and the bodies.
+pub(crate) fn encrypt_rings(params: &Params, key: &[u64], messages: &[u64]) -> (MaskSeed, Vec<u64>) {
+    let seed = system_random();
+    let mut list = ring_list(seed, vec![0; messages.len()]);
+    let key = GlweSecretKey::from_container(key, PolynomialSize(N));
+    let noise = DynamicDistribution::new_t_uniform(params.ring_noise_bits);
+    encrypt_seeded_glwe_ciphertext_list(&key, &mut list, &PlaintextList::from_container(messages), noise, &mut System);
+    (seed, list.into_container())
+}
+
+/// Each ciphertext's mask and body in turn.
+pub(crate) fn expand_rings(seed: MaskSeed, bodies: Vec<u64>) -> Vec<u64> {
+    ring_list(seed, bodies).decompress_into_glwe_ciphertext_list().into_container()
+}
+
+/// Encrypts values modulo 2^32 under the ring key's prefix.
+pub(crate) fn encrypt_small(params: &Params, key: &[u64], messages: &[u32]) -> (MaskSeed, Vec<u32>) {
+    let seed = system_random();
+    let mut list = small_list(params, seed, vec![0; messages.len()]);
+    let prefix = Zeroizing::new(key[..params.small_dimension].iter().map(|&bit| bit as u32).collect::<Vec<_>>());
+    let key = LweSecretKey::from_container(&prefix[..]);
+    let noise = Gaussian::from_dispersion_parameter(StandardDev(params.small_deviation()), 0.0);
+    encrypt_seeded_lwe_ciphertext_list(&key, &mut list, &PlaintextList::from_container(messages), noise, &mut System);
+    (seed, list.into_container())
+}
+
+pub(crate) fn expand_small(params: &Params, seed: MaskSeed, bodies: Vec<u32>) -> Vec<u32> {
+    small_list(params, seed, bodies).decompress_into_lwe_ciphertext_list().into_container()
+}
+
+struct System;
+
+impl Seeder for System {
+    fn seed(&mut self) -> Seed {
+        Seed(u128::from_le_bytes(system_random()))
+    }
+
+    fn is_available() -> bool {
+        true
+    }
+}
+
+fn ring_list(seed: MaskSeed, bodies: Vec<u64>) -> SeededGlweCiphertextListOwned<u64> {
+    SeededGlweCiphertextList::from_container(
+        bodies,
+        GlweSize(2),
+        PolynomialSize(N),
+        stream(seed),
+        CiphertextModulus::new_native(),
+    )
+}
+
+fn small_list(params: &Params, seed: MaskSeed, bodies: Vec<u32>) -> SeededLweCiphertextListOwned<u32> {
+    SeededLweCiphertextList::from_container(
+        bodies,
+        LweSize(params.small_dimension + 1),
+        stream(seed),
+        CiphertextModulus::new_native(),
+    )
+}
+
+fn stream(seed: MaskSeed) -> CompressionSeed {
+    Seed(u128::from_le_bytes(seed)).into()
+}
