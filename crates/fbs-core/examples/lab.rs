@@ -22,11 +22,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 fn speed(backends: &[Backend]) {
-    println!("| Set | Back end | Kernel | ms, alone | ms, batch of 8 | µs a product, batch of 8 |");
+    println!("| Set | Back end | Kernel | ms, alone | ms, batch of 16 | µs a product, batch of 16 |");
     println!("| --- | --- | --- | --- | --- | --- |");
     for &params in Params::all() {
         for &backend in backends {
-            let [alone, batched] = [1, 8].map(|batch| measure_speed(Keys::shared(params), backend, batch, 21));
+            let [alone, batched] = [1, 16].map(|batch| measure_speed(Keys::shared(params), backend, batch, 21));
             for (alone, batched) in alone.iter().zip(batched) {
                 let product = batched.products.map(|count| format!("{:.2}", batched.seconds * 1e6 / count as f64));
                 let (set, kernel, product) = (params.name(), alone.kernel, product.unwrap_or_default());

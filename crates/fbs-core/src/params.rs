@@ -40,9 +40,11 @@ impl Params {
         name: "block",
         summary: "block binary keys: faster, on a stronger assumption",
         code: 2,
-        small_dimension: 892,
-        grouping: Grouping::Blocks(4),
+        small_dimension: 915,
+        grouping: Grouping::Blocks(5),
         small_noise_centibits: 1775,
+        ring_noise_bits: 18,
+        fast: RotationGadget { mask_bits: 22, mask_levels: 1, body_bits: 20 },
         ..*Self::DEFAULT
     };
 

@@ -242,6 +242,6 @@ struct NodeState {
 }
 
 /// New calls start while fewer tasks than this are ready: enough for a few full batches.
-const READY_TASKS: usize = 48;
+const READY_TASKS: usize = 64;
 /// How many blocked calls a later one may overtake.
 const LOOKAHEAD: usize = 256;

@@ -23,10 +23,7 @@ impl Class {
 
     /// The most tasks worth running together: more would leave the cache.
     pub fn batch_limit(self) -> usize {
-        match self {
-            Self::FAST | Self::FINE => 8,
-            _ => 16,
-        }
+        16
     }
 
     pub(super) fn of(node: &Node) -> Self {

@@ -23,6 +23,7 @@ use crate::params::N;
 
 pub(super) const BLOCKS: usize = 8;
 pub(super) const BLOCK_ROWS: usize = 16;
+pub(super) const ROW_EXPONENT: usize = 512;
 
 pub(super) type Block = [Row; BLOCK_ROWS];
 pub(super) type Spectrum = [Block; BLOCKS];
@@ -73,19 +74,15 @@ pub(super) fn to_torus(coefficient: u64) -> f64 {
 
 /// Twiddle factors.
 pub(super) struct Fft {
-    /// `ζ^e` for every `e`.
-    roots: [Complex<f64>; 2 * N],
     outer: [Complex<f64>; 8],
     /// `outer / 1024`, the whole inverse transform's scale.
     outer_scaled: [Complex<f64>; 8],
     blocks: [BlockTwiddles; BLOCKS],
-    /// `ζ^(a·lane_exponent)`, whose period in `a` is 128.
-    lanes: [Row; 128],
 }
 
 impl Fft {
     pub fn get() -> &'static Self {
-        static FFT: LazyLock<Box<Fft>> = LazyLock::new(|| Box::new(Fft::new()));
+        static FFT: LazyLock<Fft> = LazyLock::new(Fft::new);
         &FFT
     }
 
@@ -118,8 +115,8 @@ impl Fft {
     pub fn forward_inner<S: Lanes>(&self, s: S, index: usize, block: &mut Block, prefetch: &mut Prefetch) {
         let twiddles = &self.blocks[index];
         let w = splat_all(s, &twiddles.second);
+        prefetch.advance(1);
         for row in 0..4 {
-            prefetch.advance(1);
             for column in 0..S::COLUMNS {
                 let y = forward4(s, load_strided(s, block, row, 4, column), &w);
                 store_strided(s, block, row, 4, column, y);
@@ -134,7 +131,6 @@ impl Fft {
                 let y = [low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]];
                 store_transposed(s, &mut transposed, column, y);
             }
-            prefetch.advance(2);
             for column in 0..S::COLUMNS {
                 let w = load_strided(s, &twiddles.fourth, 0, 1, column);
                 let y = forward8(s, load_strided(s, &transposed, 0, 1, column), &w);
@@ -154,7 +150,6 @@ impl Fft {
                 let x = inverse8(s, load_strided(s, tile, 0, 1, column), &w);
                 store_transposed(s, &mut transposed, column, x);
             }
-            prefetch.advance(2);
             for column in 0..S::COLUMNS {
                 for half in 0..2 {
                     let w = splat_all(s, &twiddles.third[half]);
@@ -164,8 +159,8 @@ impl Fft {
             }
         }
         let w = splat_all(s, &twiddles.second);
+        prefetch.advance(1);
         for row in 0..4 {
-            prefetch.advance(1);
             for column in 0..S::COLUMNS {
                 let x = inverse4(s, load_strided(s, block, row, 4, column), &w);
                 store_strided(s, block, row, 4, column, x);
@@ -195,41 +190,19 @@ impl Fft {
         }
     }
 
-    /// The spectrum of `X^power` is this tile of eight rows, times [`Self::tile_factor`].
-    #[inline(always)]
-    pub fn monomial_tile<S: Lanes>(&self, s: S, power: usize, tile: &mut [Row; 8]) {
-        for (row, to) in tile.iter_mut().enumerate() {
-            let factor = s.splat(self.roots[power * row * 512 % (2 * N)]);
-            for column in 0..S::COLUMNS {
-                s.store(to, column, s.mul(s.load(&self.lanes[power % 128], column), factor));
-            }
-        }
-    }
-
-    #[inline(always)]
-    pub fn tile_factor(&self, power: usize, block: usize, tile: usize) -> Complex<f64> {
-        self.roots[power * tile_exponent(block, tile) % (2 * N)]
-    }
-
     fn new() -> Self {
-        let row = |exponent: &dyn Fn(usize) -> usize| Row {
-            re: from_fn(|lane| root(exponent(lane)).re),
-            im: from_fn(|lane| root(exponent(lane)).im),
-        };
         let tile = |e: usize| TileTwiddles {
             third: from_fn(|half| from_fn(|t| root(8 * t * (e + 32 * half)))),
-            fourth: from_fn(|t| row(&|lane| t * (e + lane_exponent(lane)))),
+            fourth: from_fn(|t| root_row(|lane| t * (e + lane_exponent(lane)))),
         };
         let outer = from_fn(|t| root(128 * t));
         Self {
-            roots: from_fn(root),
             outer,
             outer_scaled: outer.map(|w| Complex { re: w.re / 1024.0, im: w.im / 1024.0 }),
             blocks: from_fn(|block| BlockTwiddles {
                 second: from_fn(|t| root(32 * t * tile_exponent(block, 0))),
                 tiles: from_fn(|index| tile(tile_exponent(block, index))),
             }),
-            lanes: from_fn(|power| row(&|lane| power * lane_exponent(lane))),
         }
     }
 }
@@ -265,18 +238,22 @@ struct TileTwiddles {
     fourth: [Row; 8],
 }
 
-/// A spectrum holds the value at `ζ^e` where `e = tile_exponent + 512·row + lane_exponent`.
+/// A spectrum holds the value at `ζ^e` where `e = tile_exponent + ROW_EXPONENT·row + lane_exponent`.
 #[inline(always)]
-fn tile_exponent(block: usize, tile: usize) -> usize {
+pub(super) fn tile_exponent(block: usize, tile: usize) -> usize {
     1 + 4 * block + 64 * tile
 }
 
-fn lane_exponent(lane: usize) -> usize {
+pub(super) fn lane_exponent(lane: usize) -> usize {
     32 * (lane / 4) + 128 * (lane % 4)
 }
 
+pub(super) fn root_row(exponent: impl Fn(usize) -> usize) -> Row {
+    Row { re: from_fn(|lane| root(exponent(lane)).re), im: from_fn(|lane| root(exponent(lane)).im) }
+}
+
 /// `ζ^e`, from an angle in the first octant: a large angle's own rounding would add to the noise.
-fn root(e: usize) -> Complex<f64> {
+pub(super) fn root(e: usize) -> Complex<f64> {
     let (quadrant, rest) = (e / (N / 2) % 4, e % (N / 2));
     let (sin, cos) = (rest.min(N / 2 - rest) as f64 * PI / N as f64).sin_cos();
     let (re, im) = if rest <= N / 4 { (cos, sin) } else { (sin, cos) };

@@ -14,7 +14,7 @@ pub(super) struct Row {
     pub im: [f64; 8],
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Zeroable)]
 pub(super) struct Complex<T> {
     pub re: T,
     pub im: T,

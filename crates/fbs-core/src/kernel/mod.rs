@@ -7,6 +7,7 @@ mod lanes;
 mod linear;
 mod memory;
 mod modulus;
+mod monomial;
 mod pack;
 mod rotate;
 mod switch;

@@ -20,6 +20,7 @@ use super::{
     fft::{BLOCK_ROWS, BLOCKS, Fft, KeySpectrum, Polynomial, Spectrum},
     lanes::{Complex, Lanes, ROUNDER, Row, Vector},
     memory::{Pages, Prefetch},
+    monomial::{Monomial, Roots},
 };
 use crate::params::{N, Params, RotationGadget};
 
@@ -70,8 +71,8 @@ impl RotationKey {
         match (self.gadget.digits(), self.patterns) {
             (2, 3) => backend.dispatch(Rotate::<2, 3>(batch)),
             (3, 3) => backend.dispatch(Rotate::<3, 3>(batch)),
-            (2, 4) => backend.dispatch(Rotate::<2, 4>(batch)),
-            (3, 4) => backend.dispatch(Rotate::<3, 4>(batch)),
+            (2, 5) => backend.dispatch(Rotate::<2, 5>(batch)),
+            (3, 5) => backend.dispatch(Rotate::<3, 5>(batch)),
             shape => unreachable!("no parameter set has (digits, patterns) = {shape:?}"),
         }
     }
@@ -97,9 +98,9 @@ impl<const DIGITS: usize, const PATTERNS: usize> Kernel for Rotate<'_, DIGITS, P
     #[inline(always)]
     fn run<S: Lanes>(self, s: S) {
         let Batch { key, selectors, tables, accumulators } = self.0;
-        let stepper = Stepper::<S, DIGITS, PATTERNS> { s, fft: Fft::get(), rounders: rounders(key.gadget) };
+        let (stepper, roots) = (Stepper::<S, DIGITS, PATTERNS>::new(s, key.gadget), Roots::get());
         let steps: &[[KeyRow<DIGITS, PATTERNS>; SPECTRUM_ROWS]] = bytemuck::cast_slice(&key.rows);
-        let (polynomial, monomials) = (&mut Polynomial::zeroed(), &mut Zeroable::zeroed());
+        let (polynomial, monomials) = (&mut Polynomial::zeroed(), &mut [Monomial::zeroed(); PATTERNS]);
 
         for ((table, selector), accumulator) in tables.iter().zip(selectors).zip(&mut *accumulators) {
             for (part, coefficients) in table.as_ref().chunks(N).enumerate() {
@@ -111,10 +112,13 @@ impl<const DIGITS: usize, const PATTERNS: usize> Kernel for Rotate<'_, DIGITS, P
             let next = steps.get(index + 1).map_or(&[][..], |next| next);
             let prefetch = &mut Prefetch::new(next, tables.len() * Stepper::<S, DIGITS, PATTERNS>::TICKS);
             for (selector, accumulator) in selectors.iter().zip(&mut *accumulators) {
+                for (monomial, &power) in monomials.iter_mut().zip(selector.powers::<PATTERNS>(index)) {
+                    monomial.set(s, roots, power.into());
+                }
                 if index > 0 {
                     stepper.turn_around(accumulator, prefetch);
                 }
-                stepper.multiply(accumulator, step, selector.powers(index), monomials, prefetch);
+                stepper.multiply(accumulator, step, monomials, prefetch);
             }
         }
         for (table, accumulator) in tables.iter_mut().zip(&*accumulators) {
@@ -132,11 +136,25 @@ struct Stepper<S, const DIGITS: usize, const PATTERNS: usize> {
     s: S,
     fft: &'static Fft,
     rounders: [f64; 3],
+    /// A 1 that the compiler cannot see. It moves additions to the multipliers, which idle while
+    /// the rounding keeps the adders busy.
+    one: f64,
 }
 
 impl<S: Lanes, const DIGITS: usize, const PATTERNS: usize> Stepper<S, DIGITS, PATTERNS> {
     /// How often one step of one accumulator advances the prefetch, at about even intervals.
-    const TICKS: usize = 2 * BLOCK_ROWS * 4 + (DIGITS + 2) * BLOCKS * 12 + SPECTRUM_ROWS * 2;
+    const TICKS: usize = 2 * BLOCK_ROWS * 2 + (DIGITS + 2) * BLOCKS * 5 + SPECTRUM_ROWS;
+
+    #[inline(always)]
+    fn new(s: S, gadget: RotationGadget) -> Self {
+        let unit_logs = [gadget.mask_bits, gadget.body_bits, 2 * gadget.mask_bits];
+        Self {
+            s,
+            fft: Fft::get(),
+            rounders: unit_logs.map(|bits| ROUNDER / (1u64 << bits) as f64),
+            one: std::hint::black_box(1.0),
+        }
+    }
 
     #[inline(always)]
     fn start(&self, accumulator: &mut Accumulator, part: usize, polynomial: &Polynomial) {
@@ -152,10 +170,9 @@ impl<S: Lanes, const DIGITS: usize, const PATTERNS: usize> Stepper<S, DIGITS, PA
     fn turn_around(&self, accumulator: &mut Accumulator, prefetch: &mut Prefetch) {
         for part in 0..2 {
             for row in 0..BLOCK_ROWS {
+                prefetch.advance(2);
                 for column in 0..S::COLUMNS {
-                    prefetch.advance(if column == 0 { 2 } else { 0 });
                     let x = self.fft.inverse_outer(self.s, &accumulator.0[part], row, column);
-                    prefetch.advance(if column == 0 { 2 } else { 0 });
                     self.decompose(accumulator, part, x, row, column);
                 }
             }
@@ -178,9 +195,10 @@ impl<S: Lanes, const DIGITS: usize, const PATTERNS: usize> Stepper<S, DIGITS, PA
 
     #[inline(always)]
     fn round(&self, mut x: [Vector<S>; 8], digit: usize) -> [Vector<S>; 8] {
-        let (s, rounder) = (self.s, self.s.splat_f64s(self.rounders[digit]));
+        let s = self.s;
+        let rounder = s.splat(Complex { re: self.rounders[digit], im: self.rounders[digit] });
         for x in &mut x {
-            *x = Complex { re: s.round_with(x.re, rounder), im: s.round_with(x.im, rounder) };
+            *x = s.sub(s.scale_add(self.one, *x, rounder), rounder);
         }
         x
     }
@@ -191,39 +209,27 @@ impl<S: Lanes, const DIGITS: usize, const PATTERNS: usize> Stepper<S, DIGITS, PA
         &self,
         accumulator: &mut Accumulator,
         key: &[KeyRow<DIGITS, PATTERNS>; SPECTRUM_ROWS],
-        powers: &[u16; PATTERNS],
-        monomials: &mut [[Row; 8]; PATTERNS],
+        monomials: &[Monomial; PATTERNS],
         prefetch: &mut Prefetch,
     ) {
         let (s, fft) = (self.s, self.fft);
-        for pattern in 0..PATTERNS {
-            fft.monomial_tile(s, powers[pattern].into(), &mut monomials[pattern]);
-        }
         for block in 0..BLOCKS {
             for spectrum in &mut accumulator.0[..DIGITS] {
                 fft.forward_inner(s, block, &mut spectrum[block], prefetch);
             }
-            for tile in 0..2 {
-                let mut factors = [s.zero(); PATTERNS];
-                for pattern in 0..PATTERNS {
-                    factors[pattern] = s.splat(fft.tile_factor(powers[pattern].into(), block, tile));
-                }
-                for in_tile in 0..8 {
-                    prefetch.advance(2);
-                    let row = 8 * tile + in_tile;
-                    for column in 0..S::COLUMNS {
-                        let mut weights = [s.splat(Complex { re: -1.0, im: 0.0 }); PATTERNS];
-                        for j in 0..PATTERNS {
-                            weights[j] = s.mul_add(s.load(&monomials[j][in_tile], column), factors[j], weights[j]);
-                        }
-                        let mut digits = [s.zero(); DIGITS];
-                        for digit in 0..DIGITS {
-                            digits[digit] = s.load(&accumulator.0[digit][block][row], column);
-                        }
-                        let [mask, body] = self.product(digits, weights, &key[block * BLOCK_ROWS + row], column);
-                        s.store(&mut accumulator.0[0][block][row], column, mask);
-                        s.store(&mut accumulator.0[1][block][row], column, body);
+            for row in 0..BLOCK_ROWS {
+                prefetch.advance(1);
+                for column in 0..S::COLUMNS {
+                    let (mut weights, mut digits) = ([s.zero(); PATTERNS], [s.zero(); DIGITS]);
+                    for pattern in 0..PATTERNS {
+                        weights[pattern] = monomials[pattern].less_one(s, block, row, column);
                     }
+                    for digit in 0..DIGITS {
+                        digits[digit] = s.load(&accumulator.0[digit][block][row], column);
+                    }
+                    let [mask, body] = self.product(digits, weights, &key[block * BLOCK_ROWS + row], column);
+                    s.store(&mut accumulator.0[0][block][row], column, mask);
+                    s.store(&mut accumulator.0[1][block][row], column, body);
                 }
             }
             for spectrum in &mut accumulator.0[..2] {
@@ -257,10 +263,6 @@ impl<S: Lanes, const DIGITS: usize, const PATTERNS: usize> Stepper<S, DIGITS, PA
         }
         out
     }
-}
-
-fn rounders(gadget: RotationGadget) -> [f64; 3] {
-    [gadget.mask_bits, gadget.body_bits, 2 * gadget.mask_bits].map(|bits| ROUNDER / (1u64 << bits) as f64)
 }
 
 /// `to = from · X^(−power)`

@@ -42,10 +42,10 @@ fn candidate(grouping: Grouping, switch: SwitchGadget, n: usize) -> Option<Candi
     // security has to be estimated on its own.
     let (as_uniform, entropy) = match grouping {
         Grouping::Pairs => (n, n as f64),
-        Grouping::Blocks(bits) => (n - 18 * bits, (n / bits) as f64 * (bits as f64 + 1.0).log2()),
+        Grouping::Blocks(bits) => (n - 19 * bits, (n / bits) as f64 * (bits as f64 + 1.0).log2()),
     };
     let secure = minimal_lwe_variance_for_132_bits_security_gaussian(LweDimension(as_uniform), 2f64.powi(32));
-    let mut params = Params::DEFAULT.clone();
+    let mut params = Params::all()[usize::from(grouping != Grouping::Pairs)].clone();
     (params.small_dimension, params.grouping, params.switch) = (n, grouping, switch);
     params.small_noise_centibits = (-50.0 * secure.0.log2()) as u32;
 
@@ -77,6 +77,6 @@ fn candidate(grouping: Grouping, switch: SwitchGadget, n: usize) -> Option<Candi
 
 /// The attack's cost, as a power of the number of keys.
 const MEET_IN_THE_MIDDLE: f64 = 0.28;
-const TRANSFORM_CYCLES: f64 = 14_000.0;
+const TRANSFORM_CYCLES: f64 = 19_500.0;
 const PATTERN_CYCLES: f64 = 2_500.0;
 const MEMORY_BYTES_A_CYCLE: f64 = 8.0;

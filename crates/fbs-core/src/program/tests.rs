@@ -178,8 +178,8 @@ fn whole_random_tables() {
 #[test]
 fn tables_with_structure() {
     let u8 = ty("u8");
-    let tables: [(fn(i128) -> i128, u64); 4] = [(|_| 77, 0), (|x| x % 16, 1), (|x| x / 64, 1), (|x| x % 2 * 255, 1)];
-    for (function, rotations) in tables {
+    let tables: [fn(i128) -> i128; 4] = [|_| 77, |x| x % 16, |x| x / 64, |x| x % 2 * 255];
+    for (function, rotations) in tables.into_iter().zip([0, 1, 1, 1]) {
         let table = Table::new(u8, (0..256).map(function).collect()).unwrap();
         assert_eq!(
             check(&auto(Operation::Lut(table)), u8, &[(0..256).collect()], fresh(), 1).rotations(),
