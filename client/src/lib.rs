@@ -41,7 +41,7 @@ mod upload;
 
 pub use client::Client;
 pub use error::{Error, Reason, Refusal, Result};
-pub use evaluate::{Evaluate, Evaluation, Stats};
+pub use evaluate::{Evaluate, Evaluation, Stats, StepStats};
 pub use fbs_core::{
     Ciphertext, Error as CoreError, EvaluationKey, IntType, KeyId, Method, Operation, Params, Program, SecretKey, Table,
 };

@@ -1,6 +1,6 @@
 //! Messages to checked types, and back.
 
-use fbs_core::{Ciphertext, IntType, KeyId, Method, Operation, Params, Program, Shape, Table};
+use fbs_core::{Ciphertext, IntType, KeyId, Method, Operation, Params, Program, Shape, StepCost, Table};
 
 use crate::v1;
 
@@ -22,6 +22,9 @@ pub enum DecodeError {
     /// An operation other than `lut` came with a table.
     #[error("`{0}` takes no table")]
     UnexpectedTable(&'static str),
+    /// A lookup in an encrypted table came with a clear one too.
+    #[error("an encrypted table is the last input, and the field `table` must not be set")]
+    TwoTables,
     /// A table has both signed and unsigned entries.
     #[error("a table has either `unsigned_entries` or `signed_entries`, and this one has both")]
     TwoEntryLists,
@@ -88,6 +91,7 @@ impl From<&Program> for v1::Program {
             Operation::Add => (v1::Operation::Add, None),
             Operation::Sort => (v1::Operation::Sort, None),
             Operation::Lut(table) => (v1::Operation::Lut, Some(table.into())),
+            Operation::EncryptedLut => (v1::Operation::EncryptedLut, None),
             // An operation that the API lacks goes out unset, which every server refuses.
             _ => (v1::Operation::Unspecified, None),
         };
@@ -108,6 +112,8 @@ impl TryFrom<v1::Program> for Program {
             v1::Operation::Max => Operation::Max,
             v1::Operation::Add => Operation::Add,
             v1::Operation::Sort => Operation::Sort,
+            v1::Operation::EncryptedLut if step.table.is_some() => return Err(DecodeError::TwoTables),
+            v1::Operation::EncryptedLut => Operation::EncryptedLut,
             v1::Operation::Lut => {
                 let table = step.table.take().ok_or(DecodeError::Unset("table"))?;
                 Operation::Lut(table.try_into()?)
@@ -173,6 +179,13 @@ impl TryFrom<v1::Table> for Table {
         let unsigned = table.unsigned_entries.into_iter().map(i128::from);
         let signed = table.signed_entries.into_iter().map(i128::from);
         Ok(Self::new(out_type.try_into()?, unsigned.chain(signed).collect())?)
+    }
+}
+
+impl From<StepCost> for v1::StepStats {
+    fn from(step: StepCost) -> Self {
+        let StepCost { name, method, calls, rotations, packs, work, .. } = step;
+        Self { name: name.to_owned(), method: v1::Method::from(method).into(), calls, rotations, packs, work }
     }
 }
 

@@ -68,7 +68,8 @@ impl Call {
         let arrived = Instant::now();
         self.op = header.program.name();
         header.program.output_types(&header.shapes)?;
-        let ticket = state.admission.admit_job(header.input_bytes())?;
+        let table_bytes = header.program.table_bytes(&header.shapes);
+        let ticket = state.admission.admit_job(header.input_bytes().saturating_add(table_bytes))?;
         state.store.find(header.key).await?;
         let (plan, planning, mut ticket) = self.plan(&header, ticket).await?;
         ticket.add_work(plan.work().ceil() as u64)?;
@@ -97,6 +98,8 @@ impl Call {
             compute_seconds: timing.computing.as_secs_f64(),
             queue_seconds: timing.queued.as_secs_f64(),
             plan_seconds: planning.as_secs_f64(),
+            packs: plan.packs(),
+            steps: plan.steps().into_iter().map(Into::into).collect(),
         })
     }
 

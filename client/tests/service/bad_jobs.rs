@@ -73,6 +73,8 @@ async fn a_table_that_is_missing_unasked_for_or_doubled() {
     invalid(spoil(lut(vec![]), |job| job.step().table = None), malformed, "`table`").await;
     let unasked = spoil(add(), |job| job.step().table = Some(v1::Table::default()));
     invalid(unasked, malformed, "takes no table").await;
+    let twice = spoil(lut(vec![0; 4]), |job| job.step().operation = v1::Operation::EncryptedLut.into());
+    invalid(twice, malformed, "last input").await;
     let both = spoil(lut(vec![0, 1]), |job| job.step().table.as_mut().unwrap().signed_entries = vec![2, 3]);
     invalid(both, malformed, "has both").await;
 }

@@ -7,3 +7,4 @@ mod keys;
 mod load;
 mod operations;
 mod standard;
+mod tables;

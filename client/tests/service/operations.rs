@@ -1,11 +1,12 @@
 //! Encrypted answers equal the clear ones.
 
-use fbs_client::{IntType, Method, Operation, Program, Table};
+use fbs_client::{IntType, Method, Operation, Program};
 
 use crate::fixture::{BLOCK_KEYS, KEYS, Keys, auto, shared_client};
+use crate::tables::check_table;
 
 /// The four operations on pairs and the two on vectors, at the edges of each type.
-async fn check_arithmetic(keys: &Keys, types: &[&str]) {
+async fn check_arithmetic(keys: &Keys, method: Method, types: &[&str]) {
     let client = shared_client().await;
     for &name in types {
         let ty: IntType = name.parse().unwrap();
@@ -22,56 +23,45 @@ async fn check_arithmetic(keys: &Keys, types: &[&str]) {
             (Operation::Sort, &[&b[..3]], vec![min, max / 3, max]),
         ];
         for (operation, operands, expected) in cases {
-            let program = auto(operation);
+            let is_chained = matches!(operation, Operation::Add | Operation::Sort);
+            let program = Program::step(operation, if is_chained { Method::Auto } else { method });
             let found = keys.run(&client, &program, name, operands).await;
             assert_eq!(found, expected, "{} on {name}", program.name());
         }
     }
 }
 
-async fn check_table(keys: &Keys, method: Method, ty: &str, out_type: &str, operands: &[&[i128]]) {
-    let (bits, out_type) = (ty.parse::<IntType>().unwrap().bits(), out_type.parse::<IntType>().unwrap());
-    let span = out_type.max() - out_type.min() + 1;
-    let entry = |index: i128| (index + 1) * 0x9e37_79b9_7f4a_7c15 / 7 % span + out_type.min();
-    let entries = (0..1 << (bits * operands.len() as u32)).map(entry).collect();
-    let program = Program::step(Operation::Lut(Table::new(out_type, entries).unwrap()), method);
-    let index = |at: usize| {
-        let patterns = operands.iter().rev().map(|operand| operand[at].rem_euclid(1 << bits));
-        patterns.fold(0, |index, pattern| index << bits | pattern)
-    };
-    let expected: Vec<_> = (0..operands[0].len()).map(|at| entry(index(at))).collect();
-    let found = keys.run(&shared_client().await, &program, ty, operands).await;
-    assert_eq!(found, expected, "{ty} to {out_type} by {method}");
-}
-
 #[tokio::test]
 async fn arithmetic_on_narrow_and_odd_widths() {
-    check_arithmetic(&KEYS, &["u1", "i2", "u5", "i7", "u8", "i17"]).await;
+    check_arithmetic(&KEYS, Method::Auto, &["u1", "i2", "u5", "i7", "u8", "i17"]).await;
 }
 
 #[tokio::test]
 async fn arithmetic_on_64_bits() {
-    check_arithmetic(&KEYS, &["u64", "i64"]).await;
+    check_arithmetic(&KEYS, Method::Auto, &["u64", "i64"]).await;
 }
 
 #[tokio::test]
-async fn tables_of_one_and_two_operands() {
-    check_table(&KEYS, Method::Auto, "u8", "u8", &[&[0, 83, 255]]).await;
-    check_table(&KEYS, Method::Auto, "i5", "i64", &[&[-16, -1, 15]]).await;
-    check_table(&KEYS, Method::Auto, "i3", "u7", &[&[-4, 3, 0], &[1, -1, 2]]).await;
-    check_table(&KEYS, Method::Auto, "u12", "i3", &[&[2749]]).await;
+async fn arithmetic_by_a_named_method() {
+    for method in [Method::Chaining, Method::Tree] {
+        check_arithmetic(&KEYS, method, &["u5", "i8"]).await;
+    }
 }
 
 #[tokio::test]
-async fn tables_by_a_named_method() {
-    for method in [Method::Tree, Method::TreeMv] {
-        check_table(&KEYS, method, "u6", "u4", &[&[0, 37, 63]]).await;
+async fn sorting_by_gates() {
+    let client = shared_client().await;
+    for method in [Method::Chaining, Method::Tree, Method::TreeMv] {
+        for (ty, top) in [("u2", 3), ("u3", 7), ("u4", 15)] {
+            let sorted = KEYS.run(&client, &Program::step(Operation::Sort, method), ty, &[&[top, 2, 0]]).await;
+            assert_eq!(sorted, [0, 2, top], "{ty} by {method}");
+        }
     }
 }
 
 #[tokio::test]
 async fn all_operations_in_the_block_set() {
-    check_arithmetic(&BLOCK_KEYS, &["u8", "i13"]).await;
+    check_arithmetic(&BLOCK_KEYS, Method::Auto, &["u8", "i13"]).await;
     check_table(&BLOCK_KEYS, Method::Auto, "u8", "i9", &[&[0, 83, 255]]).await;
 }
 

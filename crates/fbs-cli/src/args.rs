@@ -178,6 +178,9 @@ pub struct Lut {
     /// The type of the outputs [default: the operands' type]
     #[arg(long, value_name = "TYPE")]
     pub out_type: Option<IntType>,
+    /// Send the table encrypted, so that the server never sees it. A table from `fbs encrypt` always is
+    #[arg(long)]
+    pub encrypt_table: bool,
 }
 
 #[derive(Args)]

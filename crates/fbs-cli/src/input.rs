@@ -37,6 +37,11 @@ impl Operand {
         }
     }
 
+    /// Reads a table's file, whose name may start with `@` like an operand's.
+    pub fn read_table(name: &str) -> Result<Self> {
+        Self::read_file(name.strip_prefix('@').unwrap_or(name))
+    }
+
     fn read_file(name: &str) -> Result<Self> {
         let (path, column) = split_column(name);
         let source = Source::new(path);
@@ -61,19 +66,6 @@ impl Operand {
     }
 }
 
-/// Reads a table's file, whose name may start with `@` like an operand's.
-pub fn read_table(name: &str, out_type: IntType) -> Result<Table> {
-    match Operand::read_file(name.strip_prefix('@').unwrap_or(name))? {
-        Operand::Clear(values) => {
-            let table = Table::new(out_type, values.of_type(out_type)?);
-            table.map_err(|error| Failure::from(error).within(&values.origin))
-        }
-        Operand::Encrypted(source, _) => {
-            Err(Failure::Input(format!("{source} is encrypted, and a table must be clear")))
-        }
-    }
-}
-
 /// Clear values that remember where they were written.
 pub struct Values {
     origin: String,
@@ -95,6 +87,10 @@ impl Values {
             Err(error) => Err(Failure::from(error).within(item.place).within(&self.origin)),
         };
         self.items.iter().map(checked).collect()
+    }
+
+    pub fn table(&self, out_type: IntType) -> Result<Table> {
+        Table::new(out_type, self.of_type(out_type)?).map_err(|error| Failure::from(error).within(&self.origin))
     }
 }
 

@@ -32,6 +32,12 @@ pub fn fields(object: &Value, as_json: bool) -> Result<()> {
     table(fields.map(|(name, value)| vec![name.clone(), plain(value)]).collect())
 }
 
+/// Prints these fields of each object, in aligned columns under their names.
+pub fn records(names: &[&str], objects: &[Value]) -> Result<()> {
+    let rows = objects.iter().map(|object| names.iter().map(|name| plain(&object[name])).collect());
+    table([names.iter().map(|&name| name.to_owned()).collect()].into_iter().chain(rows).collect())
+}
+
 /// Prints rows in aligned columns.
 pub fn table(rows: Vec<Vec<String>>) -> Result<()> {
     let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);

@@ -1,8 +1,8 @@
-//! Prints the docs' tables of the kernel: `speed`, `noise [RUNS]` or `search`.
+//! Prints the docs' tables of the kernel: `speed`, `noise [RUNS]`, `extract [RUNS]` or `search`.
 
 use fbs_core::{
     Backend, Params,
-    lab::{Keys, measure_noise, measure_speed, search},
+    lab::{Keys, measure_extract, measure_noise, measure_speed, search},
 };
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -15,8 +15,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ["speed"] => speed(&backends),
         ["noise"] => noise(&backends, 256),
         ["noise", runs] => noise(&backends, runs.parse::<usize>()?.max(2)),
+        ["extract"] => extract(1024),
+        ["extract", runs] => extract(runs.parse::<usize>()?.max(2)),
         ["search"] => candidates(),
-        _ => return Err("expected speed, noise [RUNS] or search".into()),
+        _ => return Err("expected speed, noise [RUNS], extract [RUNS] or search".into()),
     }
     Ok(())
 }
@@ -50,6 +52,18 @@ fn noise(backends: &[Backend], runs: usize) {
                     "| `{set}` | {backend} | {primitive} | {runs} | {measured:.2} | {error:.1} % | {predicted:.2} |"
                 );
             }
+        }
+    }
+}
+
+fn extract(runs: usize) {
+    println!("| Set | Rotation | b | b times one | Sum of b, measured | Standard error | Model | Correlation |");
+    println!("| --- | --- | --- | --- | --- | --- | --- | --- |");
+    for &params in Params::all() {
+        for row in measure_extract(Keys::shared(params), Backend::best(), runs) {
+            let (set, rotation, b, correlation) = (params.name(), row.rotation, row.factor, row.correlation());
+            let figures = format!("{:.2} | {:.2} | {:.2}", row.measured, row.standard_error, row.predicted);
+            println!("| `{set}` | {rotation} | {b} | {} | {figures} | {correlation:.2} |", b * b);
         }
     }
 }

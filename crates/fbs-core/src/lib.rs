@@ -48,4 +48,4 @@ pub use int_type::IntType;
 pub use kernel::Backend;
 pub use keys::{EvaluationKey, ExpandedKey, KeyId, SecretKey};
 pub use params::Params;
-pub use program::{MAX_REDUCED_LEN, MAX_SORT_LEN, MAX_TABLE_BITS, Method, Operation, Plan, Program, Table};
+pub use program::{MAX_REDUCED_LEN, MAX_SORT_LEN, MAX_TABLE_BITS, Method, Operation, Plan, Program, StepCost, Table};

@@ -3,13 +3,13 @@
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
-use fbs_client::Stats;
+use fbs_client::{Stats, StepStats};
 use fbs_core::{Ciphertext, IntType, Method, Operation, Params, Plan, Program, SecretKey, Shape};
 use serde_json::{Value, json};
 
 use crate::args::{Job, Lut, Options};
 use crate::failure::{Failure, Result};
-use crate::input::{Operand, Source, read_table};
+use crate::input::{Operand, Source};
 use crate::key_folder::KeyFolder;
 use crate::output::{self, Destination};
 use crate::progress;
@@ -22,9 +22,23 @@ pub async fn run(operation: Operation, operands: &[String], job: &Job, options: 
 
 pub async fn lut(args: &Lut, options: &Options) -> Result<()> {
     let job = &args.inner.job;
-    let inputs = Inputs::read(&args.inner.operands(), job, options)?;
-    let table = read_table(&args.table, args.out_type.unwrap_or(inputs.ty))?;
-    compute(Program::step(Operation::Lut(table), job.method), inputs, job, options).await
+    let mut inputs = Inputs::read(&args.inner.operands(), job, options)?;
+    let operation = match Operand::read_table(&args.table)? {
+        Operand::Clear(values) => {
+            let table = values.table(args.out_type.unwrap_or(inputs.ty))?;
+            if args.encrypt_table {
+                inputs.vectors.push(Vector::Clear(table.out_type(), table.entries().to_vec()));
+                Operation::EncryptedLut
+            } else {
+                Operation::Lut(table)
+            }
+        }
+        Operand::Encrypted(source, table) => {
+            inputs.add_encrypted_table(source, table, args.out_type, options)?;
+            Operation::EncryptedLut
+        }
+    };
+    compute(Program::step(operation, job.method), inputs, job, options).await
 }
 
 async fn compute(program: Program, inputs: Inputs, job: &Job, options: &Options) -> Result<()> {
@@ -37,14 +51,19 @@ async fn compute(program: Program, inputs: Inputs, job: &Job, options: &Options)
         return compute_encrypted(&program, inputs, job, options).await;
     }
     let plan = Plan::new(&program, &shapes, inputs.params, options.server_config().workers)?;
-    let mut stats = plan_stats(plan.rotations(), plan.log2_failure(), Some(plan.method()), inputs.params);
+    let mut stats = plan_stats(plan.rotations(), plan.packs(), plan.log2_failure(), Some(plan.method()), inputs.params);
     stats["work"] = json!(plan.work().ceil() as u64);
+    let steps: Vec<Value> = plan.steps().into_iter().map(|step| step_stats(&step.into())).collect();
     if job.clear {
+        stats["steps"] = steps.into();
         output::values(&plan.run_clear(&inputs.into_clear()?)?, Some(stats), options.json)
     } else if options.json {
+        stats["steps"] = steps.into();
         output::line(json!({ "stats": stats }))
     } else {
-        output::fields(&stats, false)
+        output::fields(&stats, false)?;
+        output::line("")?;
+        output::records(&["step", "method", "calls", "rotations", "packs", "work"], &steps)
     }
 }
 
@@ -75,7 +94,7 @@ async fn compute_encrypted(program: &Program, inputs: Inputs, job: &Job, options
     Ok(())
 }
 
-/// The operands, checked against each other and against the flags.
+/// The operands and any table to be sent encrypted, checked against each other and against the flags.
 struct Inputs {
     vectors: Vec<Vector>,
     ty: IntType,
@@ -83,7 +102,7 @@ struct Inputs {
 }
 
 enum Vector {
-    Clear(Vec<i128>),
+    Clear(IntType, Vec<i128>),
     Encrypted(Source, Ciphertext),
 }
 
@@ -118,15 +137,36 @@ impl Inputs {
             }
         }
         let vectors = operands.into_iter().map(|operand| match operand {
-            Operand::Clear(values) => values.of_type(ty).map(Vector::Clear),
+            Operand::Clear(values) => values.of_type(ty).map(|values| Vector::Clear(ty, values)),
             Operand::Encrypted(source, vector) => Ok(Vector::Encrypted(source, vector)),
         });
         Ok(Self { vectors: vectors.collect::<Result<_>>()?, ty, params })
     }
 
+    fn add_encrypted_table(
+        &mut self,
+        source: Source,
+        table: Ciphertext,
+        out_type: Option<IntType>,
+        options: &Options,
+    ) -> Result<()> {
+        if options.params.is_none() && self.vectors.iter().all(|vector| matches!(vector, Vector::Clear(..))) {
+            self.params = table.params();
+        }
+        let (found_type, found_set) = (table.shape().ty(), table.params().name());
+        if let Some(expected) = out_type.filter(|&ty| ty != found_type) {
+            return Err(Failure::Input(format!("{source} has the type {found_type}; expected {expected}")));
+        } else if table.params() != self.params {
+            let expected = self.params.name();
+            return Err(Failure::Input(format!("{source} is of the set `{found_set}`; expected `{expected}`")));
+        }
+        self.vectors.push(Vector::Encrypted(source, table));
+        Ok(())
+    }
+
     fn shapes(&self) -> Result<Vec<Shape>> {
         let shape = |vector: &Vector| match vector {
-            Vector::Clear(values) => Ok(Shape::fresh(self.ty, values.len(), self.params)?),
+            Vector::Clear(ty, values) => Ok(Shape::fresh(*ty, values.len(), self.params)?),
             Vector::Encrypted(_, vector) => Ok(vector.shape()),
         };
         self.vectors.iter().map(shape).collect()
@@ -134,14 +174,14 @@ impl Inputs {
 
     /// The secret key, unless there is nothing to encrypt or decrypt.
     fn secret_key(&self, to_decrypt: bool, options: &Options) -> Result<Option<SecretKey>> {
-        let to_encrypt = self.vectors.iter().any(|vector| matches!(vector, Vector::Clear(_)));
+        let to_encrypt = self.vectors.iter().any(|vector| matches!(vector, Vector::Clear(..)));
         if !to_encrypt && !to_decrypt {
             return Ok(None);
         }
         let keys = KeyFolder::new(options)?;
         let id = self.vectors.iter().find_map(|vector| match vector {
             Vector::Encrypted(_, vector) => Some(vector.key_id()),
-            Vector::Clear(_) => None,
+            Vector::Clear(..) => None,
         });
         let Some(id) = id else {
             return keys.secret_or_new(self.params).map(Some);
@@ -157,9 +197,9 @@ impl Inputs {
     fn into_encrypted(self, secret: Option<&SecretKey>) -> Result<Vec<Ciphertext>> {
         let encrypt = |vector| match vector {
             Vector::Encrypted(_, vector) => Ok(vector),
-            Vector::Clear(values) => {
+            Vector::Clear(ty, values) => {
                 let secret = secret.expect("a clear operand needs the secret key");
-                Ok(secret.encrypt(self.ty, &values)?)
+                Ok(secret.encrypt(ty, &values)?)
             }
         };
         self.vectors.into_iter().map(encrypt).collect()
@@ -167,7 +207,7 @@ impl Inputs {
 
     fn into_clear(self) -> Result<Vec<Vec<i128>>> {
         let clear = |vector| match vector {
-            Vector::Clear(values) => Ok(values),
+            Vector::Clear(_, values) => Ok(values),
             Vector::Encrypted(source, _) => {
                 Err(Failure::Input(format!("{source} is encrypted, and --clear needs clear values")))
             }
@@ -176,9 +216,10 @@ impl Inputs {
     }
 }
 
-fn plan_stats(rotations: u64, log2_failure: f64, method: Option<Method>, params: &Params) -> Value {
+fn plan_stats(rotations: u64, packs: u64, log2_failure: f64, method: Option<Method>, params: &Params) -> Value {
     json!({
         "rotations": rotations,
+        "packs": packs,
         // Rounded up, as it is a bound. JSON has no minus infinity for a job that cannot fail.
         "log2_failure": (log2_failure.max(LEAST_LOG2_FAILURE) * 10.0).ceil() / 10.0,
         "method": method.map(|method| method.to_string()),
@@ -186,14 +227,26 @@ fn plan_stats(rotations: u64, log2_failure: f64, method: Option<Method>, params:
     })
 }
 
+fn step_stats(step: &StepStats) -> Value {
+    json!({
+        "step": step.name,
+        "method": step.method.map(|method| method.to_string()),
+        "calls": step.calls,
+        "rotations": step.rotations,
+        "packs": step.packs,
+        "work": (step.work * 10.0).round() / 10.0,
+    })
+}
+
 fn job_stats(stats: &Stats, params: &Params) -> Value {
     let milliseconds = |time: Duration| json!(time.as_micros() as f64 / 1000.0);
-    let mut object = plan_stats(stats.rotations, stats.log2_failure, stats.method, params);
+    let mut object = plan_stats(stats.rotations, stats.packs, stats.log2_failure, stats.method, params);
     object["compute_ms"] = milliseconds(stats.compute);
     object["queue_ms"] = milliseconds(stats.queue);
     object["plan_ms"] = milliseconds(stats.plan);
     object["sent_bytes"] = json!(stats.sent_bytes);
     object["received_bytes"] = json!(stats.received_bytes);
+    object["steps"] = stats.steps.iter().map(step_stats).collect();
     object
 }
 

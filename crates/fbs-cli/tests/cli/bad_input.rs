@@ -47,7 +47,7 @@ fn bad_tables() {
     user.fails(2, "lut --type u2 --out-type u4 --table four.txt 1", &["four.txt", "line 4", "16"]);
     user.fails(2, "lut --type u5 --table four.txt 1", &["4", "32"]);
     user.fails(2, "lut --type u2 --table three.txt 1", &["3"]);
-    user.fails(2, "lut --type u16 --table four.txt 1", &["limit", "12"]);
+    user.fails(2, "lut --type u17 --table four.txt 1", &["limit", "16"]);
 }
 
 #[test]

@@ -63,6 +63,23 @@ fn a_dry_run_reports_the_planned_rotations() {
 }
 
 #[test]
+fn a_dry_run_names_each_step_and_its_method() {
+    let user = User::new();
+    let plan = user.ok("sort --type u4 3,1,2,0 --method tree-mv --dry-run");
+    assert!(plan.split_whitespace().collect::<Vec<_>>().join(" ").contains("work min-max tree-mv 5 "), "{plan}");
+    user.fails(2, "add --type u8 1 2 --method tree --dry-run", &["tree", "use chaining"]);
+
+    // The plan for an encrypted table is the same whatever it holds.
+    user.write("zeros.txt", "0\n".repeat(64));
+    user.write("squares.txt", (0..64).map(|i| format!("{}\n", i * i % 61)).collect::<String>());
+    let stats =
+        |table| user.json(&format!("lut --type u6 --table {table} --encrypt-table 1 --dry-run"))["stats"].clone();
+    assert_eq!(stats("zeros.txt"), stats("squares.txt"));
+    assert_eq!(stats("zeros.txt")["steps"][0]["method"], "tree");
+    assert_eq!(user.ok("lut --type u6 --table squares.txt --encrypt-table 0,9,63 --clear"), "0 20 4");
+}
+
+#[test]
 fn params_and_the_embedded_server_describe_themselves() {
     let user = User::new();
     assert!(user.ok("params").contains("block"));

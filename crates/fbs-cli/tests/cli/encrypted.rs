@@ -83,6 +83,18 @@ fn all_operations_against_a_server_that_keeps_its_keys() {
 }
 
 #[test]
+fn tables_are_sent_encrypted_from_text_or_from_a_file() {
+    let user = User::with_keys();
+    user.write("table.txt", "-7\n100\n0\n31\n");
+    assert_eq!(user.ok("lut --type u2 --out-type i8 --table table.txt --encrypt-table 0,1,3"), "-7 100 31");
+    user.ok("encrypt --type i8 @table.txt -o table.fbs");
+    let job = user.json("lut --type u2 --table table.fbs 3,0");
+    assert_eq!((&job["outputs"], &job["stats"]["steps"][0]["packs"]), (&json!([[31, -7]]), &json!(2)));
+    user.fails(2, "lut --type u2 --out-type u8 --table table.fbs 1", &["table.fbs", "i8", "expected u8"]);
+    user.fails(2, "lut --type u3 --table table.fbs 1", &["4 entries", "need 8"]);
+}
+
+#[test]
 fn a_key_that_rots_on_the_server_is_uploaded_again() {
     let mut user = User::with_keys();
     let _server = user.serve("--workers 1");

@@ -1,8 +1,11 @@
 //! Building a circuit, and running it on variances on the way.
 
-use std::{array::from_fn, collections::HashMap};
+use std::{array::from_fn, collections::HashMap, hash::BuildHasher};
 
-use super::{Boxes, Circuit, Cost, Linear, Node, NodeId, Output};
+use super::{
+    Boxes, Circuit, Cost, Linear, Node, NodeId, Output, Schedule,
+    extract::{NEIGHBOURS, Scalable, coefficient, sum_gain, with_less_margin},
+};
 use crate::{
     noise::{Noise, log2_sum},
     params::{BOXES, Precision},
@@ -14,7 +17,8 @@ pub(crate) struct Builder {
     nodes: Vec<Node>,
     /// For each node, a bound for each of its digits or boxes.
     variances: Vec<Vec<f64>>,
-    known: HashMap<Node, NodeId>,
+    /// Nodes by their hash, as a second copy of a wide tree would double its memory.
+    known: HashMap<u64, Vec<NodeId>>,
 }
 
 impl Builder {
@@ -26,22 +30,30 @@ impl Builder {
         (builder, inputs)
     }
 
+    /// The node of the job's encrypted table, each of whose digits has this variance.
+    pub fn table(&mut self, variance: f64) -> NodeId {
+        self.add(Node::Table, vec![variance])
+    }
+
     pub fn noise(&self) -> &Noise {
         &self.noise
     }
 
     /// Deviations add. Two nodes may carry the very same noise (a file given twice, a value and
-    /// its maximum with another), and nothing in a ciphertext says so. Only the boxes of one
+    /// its maximum with another), and nothing in a ciphertext says so. Only the coefficients of one
     /// rotation of a clear table have a known covariance.
     pub fn variance(&self, value: &Linear) -> f64 {
         let deviation = |terms: &[(super::Atom, i64)]| {
             let node = terms[0].0.node;
-            if let Node::Rotate { table: Boxes::Clear(_), .. } = self.nodes[node] {
-                let mut weights = [0.0; BOXES];
-                terms.iter().for_each(|&(atom, weight)| weights[atom.index] = weight as f64);
-                return (self.variances[node][0] * Noise::box_sum_gain(&weights)).sqrt();
+            let variances = &self.variances[node];
+            match self.nodes[node] {
+                Node::Rotate { table: Boxes::Clear(_), .. } => {
+                    let terms = terms.iter().map(|&(atom, weight)| coefficient(atom.index, weight));
+                    (variances[0] * sum_gain(terms.collect())).sqrt()
+                }
+                Node::Table => terms.iter().map(|(_, weight)| weight.abs() as f64 * variances[0].sqrt()).sum(),
+                _ => terms.iter().map(|&(atom, weight)| weight.abs() as f64 * variances[atom.index].sqrt()).sum(),
             }
-            terms.iter().map(|&(atom, weight)| weight.abs() as f64 * self.variances[node][atom.index].sqrt()).sum()
         };
         value.terms().chunk_by(|a, b| a.0.node == b.0.node).map(deviation).sum::<f64>().powi(2)
     }
@@ -57,9 +69,26 @@ impl Builder {
             (Boxes::Packed(self.add(Node::Pack(table.into()), vec![variance; BOXES])), variance)
         };
         self.add_list(
-            Node::Rotate { selector, table, precision },
+            Node::Rotate { selector, table, precision, is_spread: false },
             vec![variance + self.noise.rotation(precision); BOXES],
         )
+    }
+
+    /// A rotation of a clear table, for sums of its boxes. If some weight `is_steep`, above 1, they
+    /// use the multi-value extract, unless the selector has no margin to spare.
+    pub fn rotate_to_scale(
+        &mut self,
+        selector: &Linear,
+        table: [u64; BOXES],
+        precision: Precision,
+        is_steep: bool,
+    ) -> Scalable {
+        let variance = self.variance(selector);
+        let is_spread = is_steep && with_less_margin(&self.noise, variance) <= self.noise.limit;
+        let selector = self.add(Node::Switch(selector.clone()), vec![variance]);
+        let rotation = Node::Rotate { selector, table: Boxes::Clear(table), precision, is_spread };
+        let node = self.add(rotation, vec![self.noise.rotation(precision); BOXES]);
+        Scalable { node, copies: if is_spread { NEIGHBOURS.len() } else { 1 } }
     }
 
     /// `table(selector)` for a selector from 0 to 15, and `−table(selector + 16)` below 0.
@@ -123,8 +152,12 @@ impl Builder {
         let limit = self.noise.limit * (1.0 + 1e-12);
         let mut log2_failure = f64::NEG_INFINITY;
         for node in &self.nodes {
-            if let Node::Rotate { selector, .. } = *node {
-                let variance = Some(self.variances[selector][0]).filter(|&variance| variance <= limit)?;
+            if let Node::Rotate { selector, is_spread, .. } = *node {
+                let variance = self.variances[selector][0];
+                let variance = if is_spread { with_less_margin(&self.noise, variance) } else { variance };
+                if variance > limit {
+                    return None;
+                }
                 log2_failure = log2_sum(log2_failure, self.noise.log2_rotation_failure(variance));
             }
         }
@@ -135,7 +168,8 @@ impl Builder {
         }
         let inputs = self.nodes.iter().take_while(|node| matches!(node, Node::Input(_))).count();
         let cost = Cost::new(&self.nodes, &sources, log2_failure);
-        Some(Circuit { nodes: self.nodes, sources, readers, inputs, outputs, cost })
+        let schedule = Schedule::new(&sources, &readers);
+        Some(Circuit { nodes: self.nodes, sources, readers, inputs, outputs, cost, schedule })
     }
 
     fn add_list(&mut self, node: Node, variances: Vec<f64>) -> Vec<Linear> {
@@ -145,10 +179,13 @@ impl Builder {
     }
 
     fn add(&mut self, node: Node, variances: Vec<f64>) -> NodeId {
-        *self.known.entry(node).or_insert_with_key(|node| {
-            self.nodes.push(node.clone());
-            self.variances.push(variances);
-            self.nodes.len() - 1
-        })
+        let alike = self.known.entry(self.known.hasher().hash_one(&node)).or_default();
+        if let Some(&known) = alike.iter().find(|&&known| self.nodes[known] == node) {
+            return known;
+        }
+        alike.push(self.nodes.len());
+        self.nodes.push(node);
+        self.variances.push(variances);
+        self.nodes.len() - 1
     }
 }

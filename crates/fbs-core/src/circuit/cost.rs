@@ -6,6 +6,8 @@ use crate::params::Precision;
 #[derive(Debug)]
 pub(crate) struct Cost {
     pub work: f64,
+    /// Encrypted tables made from digits.
+    pub packs: usize,
     pub log2_failure: f64,
     /// How many rotations wait for 0, 1, 2, … earlier ones in a row.
     levels: Vec<usize>,
@@ -23,7 +25,8 @@ impl Cost {
             }
             depths.push(depth);
         }
-        Self { work: nodes.iter().map(work).sum(), log2_failure, levels }
+        let packs = nodes.iter().filter(|node| matches!(node, Node::Pack(_))).count();
+        Self { work: nodes.iter().map(work).sum(), packs, log2_failure, levels }
     }
 
     pub fn rotations(&self) -> usize {
@@ -40,6 +43,7 @@ impl Cost {
 fn work(node: &Node) -> f64 {
     match node {
         Node::Input(_) => 0.01,
+        Node::Table => 0.0,
         Node::Combine(values) | Node::Halve(values) => 0.003 * values.len() as f64,
         Node::Switch(_) => 0.05,
         Node::Pack(_) => 0.08,

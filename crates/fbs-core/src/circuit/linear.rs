@@ -24,6 +24,14 @@ impl Linear {
         Self { terms: vec![(Atom { node, index }, 1)], constant: 0 }
     }
 
+    /// A sum in which no atom comes twice.
+    pub(super) fn of_distinct(terms: impl Iterator<Item = (Atom, i64)>) -> Self {
+        let mut terms: Vec<_> = terms.filter(|&(_, weight)| weight != 0).collect();
+        terms.sort_unstable();
+        terms.shrink_to_fit();
+        Self { terms, constant: 0 }
+    }
+
     pub fn phase(constant: u64) -> Self {
         Self { terms: vec![], constant }
     }

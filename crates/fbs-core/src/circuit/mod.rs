@@ -5,11 +5,15 @@
 mod builder;
 mod clear;
 mod cost;
+mod extract;
 mod linear;
+mod schedule;
 
 pub(crate) use builder::Builder;
 pub(crate) use cost::Cost;
+pub(crate) use extract::{coefficient, sum_gain};
 pub(crate) use linear::{Atom, Linear};
+use schedule::Schedule;
 
 use crate::params::{BOXES, Precision};
 
@@ -26,6 +30,7 @@ pub(crate) struct Circuit {
     pub inputs: usize,
     pub outputs: Vec<Output>,
     pub cost: Cost,
+    pub schedule: Schedule,
 }
 
 /// One integer that a circuit gives.
@@ -40,6 +45,8 @@ pub(crate) struct Output {
 pub(crate) enum Node {
     /// The digits of one operand.
     Input(usize),
+    /// The digits of the job's encrypted table, entry by entry. A reader extracts those it needs.
+    Table,
     /// A list of digits.
     Combine(Vec<Linear>),
     /// Half of each digit, give or take ½.
@@ -49,14 +56,14 @@ pub(crate) enum Node {
     /// Sixteen digits as the boxes of an encrypted table.
     Pack(Vec<Linear>),
     /// A table, moved so that box `k` holds entry `selector + k`. Past its end, entries repeat
-    /// with the other sign.
-    Rotate { selector: NodeId, table: Boxes, precision: Precision },
+    /// with the other sign. If it `is_spread`, neighbours of the boxes' coefficients are read too.
+    Rotate { selector: NodeId, table: Boxes, precision: Precision, is_spread: bool },
 }
 
 impl Node {
     fn sources(&self) -> Vec<NodeId> {
         let mut sources: Vec<NodeId> = match self {
-            Self::Input(_) => vec![],
+            Self::Input(_) | Self::Table => vec![],
             Self::Combine(values) | Self::Halve(values) | Self::Pack(values) => {
                 values.iter().flat_map(Linear::nodes).collect()
             }
@@ -66,6 +73,7 @@ impl Node {
         };
         sources.sort_unstable();
         sources.dedup();
+        sources.shrink_to_fit();
         sources
     }
 }

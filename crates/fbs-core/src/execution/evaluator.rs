@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     Backend, Chunk, Ciphertext, ExpandedKey, Result,
-    circuit::{Boxes, Linear, Node},
+    circuit::{Boxes, Linear, Node, coefficient},
     kernel::{Accumulator, Lwe, Ring, add_extract, add_multiple, widen_to_boxes, zero_lwe, zero_ring},
     params::{BOX, N, Precision},
 };
@@ -103,18 +103,36 @@ impl Evaluator {
 
     /// Clear entries are added afterwards, which saves their automorphisms.
     fn pack(&self, key: &ExpandedKey, work: &NodeWork, values: &[Linear]) -> Ring {
-        let digits: Vec<Option<Lwe>> =
-            values.iter().map(|value| value.as_clear().is_none().then(|| self.sum(work, value))).collect();
+        let mut open = None;
+        let digit = |value: &Linear| value.as_clear().is_none().then(|| self.sum_reading(work, value, &mut open));
+        let digits: Vec<Option<Lwe>> = values.iter().map(digit).collect();
         let sparse = key.packing.pack(self.backend, &digits.iter().map(Option::as_ref).collect::<Vec<_>>());
         add_to_boxes(widen_to_boxes(&sparse), values.iter().map(|value| value.as_clear().unwrap_or(0)))
     }
 
     fn sum(&self, work: &NodeWork, value: &Linear) -> Lwe {
+        self.sum_reading(work, value, &mut None)
+    }
+
+    /// `open` is the chunk of an encrypted table that was expanded last, by its start.
+    fn sum_reading(&self, work: &NodeWork, value: &Linear, open: &mut Option<(usize, Ring)>) -> Lwe {
         let mut sum = zero_lwe();
         *sum.get_mut_body().data = value.constant();
         for &(atom, weight) in value.terms() {
             match work.source(atom.node) {
-                Value::Table(table) => add_extract(self.backend, &mut sum, weight, table, atom.index * BOX),
+                Value::Table(table) => {
+                    let (at, weight) = coefficient(atom.index, weight);
+                    add_extract(self.backend, &mut sum, weight, table, at);
+                }
+                Value::Stored(table) => {
+                    let digits = table.shape().ty().digits();
+                    let (entry, digit) = (atom.index / digits, atom.index % digits);
+                    let chunk = table.chunk_of(entry);
+                    open.take_if(|(start, _)| *start != chunk.start());
+                    let (_, ring) = open.get_or_insert_with(|| (chunk.start(), chunk.ring()));
+                    let at = chunk.coefficients(entry).nth(digit).expect("the entry has this digit");
+                    add_extract(self.backend, &mut sum, weight, ring, at);
+                }
                 list => add_multiple(self.backend, &mut sum, weight, &list.digits()[atom.index]),
             }
         }

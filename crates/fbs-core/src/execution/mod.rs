@@ -2,7 +2,8 @@
 //!
 //! An [`Execution`] only keeps the books. It hands out ready [`Task`]s, which an [`Evaluator`] on
 //! any thread turns into [`Done`]s. Calls start only as fast as their tasks are taken, and a value
-//! is dropped after its last reader, so memory does not grow with the vector.
+//! is dropped after its last reader, so memory does not grow with the vector. A call keeps to a
+//! window of its schedule, so memory does not grow with the width of a tree either.
 
 mod evaluator;
 mod results;
@@ -20,7 +21,7 @@ use task::{Outcome, Value, Work};
 
 use crate::{
     Chunk, Ciphertext, ExpandedKey, KeyError, Plan, Result,
-    circuit::{Node, NodeId},
+    circuit::{Circuit, Node, NodeId},
     program::{Call, Place},
 };
 
@@ -29,11 +30,15 @@ pub struct Execution {
     plan: Arc<Plan>,
     key: Arc<ExpandedKey>,
     inputs: Vec<Ciphertext>,
+    /// The encrypted table, which all calls share.
+    table: Option<Arc<Value>>,
     /// The first call that has not been looked at.
     next_call: usize,
     /// Calls that wait for a register.
     blocked: VecDeque<usize>,
     running: HashMap<usize, Running>,
+    /// The values that running calls of long circuits may come to hold.
+    reserved: usize,
     registers: HashMap<u32, Arc<Value>>,
     ready: [VecDeque<Task>; Class::COUNT],
     results: Results,
@@ -61,12 +66,14 @@ impl Execution {
         }
         let mut execution = Self {
             results: Results::new(&key, plan.outputs()[0]),
+            table: plan.table().map(|at| Arc::new(Value::Stored(inputs[at].clone()))),
             plan,
             key,
             inputs,
             next_call: 0,
             blocked: VecDeque::new(),
             running: HashMap::new(),
+            reserved: 0,
             registers: HashMap::new(),
             ready: Default::default(),
             rotations_done: 0,
@@ -125,7 +132,7 @@ impl Execution {
     }
 
     fn start_calls(&mut self) {
-        while self.ready.iter().map(VecDeque::len).sum::<usize>() < READY_TASKS {
+        while self.reserved < RESERVED_VALUES && self.ready.iter().map(VecDeque::len).sum::<usize>() < READY_TASKS {
             let Some(call) = self.next_unblocked() else { return };
             self.start(call);
         }
@@ -153,17 +160,19 @@ impl Execution {
         let (plan, call) = (self.plan.clone(), self.plan.call(index));
         let circuit = plan.circuit(call.circuit);
         let state = |node: usize| NodeState {
-            missing: circuit.sources[node].len(),
+            missing: circuit.sources[node].len() + 1,
             unread: circuit.readers[node].len(),
+            is_done: false,
             value: None,
         };
-        self.running.insert(
-            index,
-            Running { call, nodes: (0..circuit.nodes.len()).map(state).collect(), left: circuit.nodes.len() },
-        );
+        let nodes = (0..circuit.nodes.len()).map(state).collect();
+        self.running.insert(index, Running { call, nodes, done: 0, admitted: 0 });
+        self.reserved += reservation(circuit);
 
-        for node in (circuit.inputs..circuit.nodes.len()).filter(|&node| circuit.sources[node].is_empty()) {
-            self.release(index, node);
+        self.advance(index, circuit);
+        if let Some((table, node)) = self.table.clone().zip(circuit.nodes.iter().position(|node| *node == Node::Table))
+        {
+            self.record(index, node, table);
         }
         for (node, place) in call.reads.into_iter().enumerate().take(circuit.inputs) {
             match place {
@@ -183,17 +192,15 @@ impl Execution {
     fn record(&mut self, index: usize, node: NodeId, value: Arc<Value>) {
         let (plan, running) = (self.plan.clone(), self.running.get_mut(&index).expect("the task is this job's"));
         let (call, circuit) = (running.call, plan.circuit(running.call.circuit));
-        running.left -= 1;
+        running.nodes[node].is_done = true;
         running.nodes[node].value = (running.nodes[node].unread > 0).then(|| value.clone());
         let mut released = circuit.readers[node].clone();
         released.retain(|&reader| {
             running.nodes[reader].missing -= 1;
             running.nodes[reader].missing == 0
         });
-        if running.left == 0 {
-            self.running.remove(&index);
-        }
         released.into_iter().for_each(|reader| self.release(index, reader));
+        self.advance(index, circuit);
         self.rotations_done += u64::from(matches!(circuit.nodes[node], Node::Rotate { .. }));
 
         match circuit.outputs.iter().position(|output| output.node == node).map(|slot| call.writes[slot]) {
@@ -205,6 +212,24 @@ impl Execution {
             }
             Some(Place::Input { .. }) | None => {}
         }
+    }
+
+    /// Moves a call's window past the nodes that are done, and ends the call after the last.
+    fn advance(&mut self, index: usize, circuit: &Circuit) {
+        let (running, order) = (self.running.get_mut(&index).expect("the call is running"), &circuit.schedule.order);
+        running.done += order[running.done..].iter().take_while(|&&node| running.nodes[node].is_done).count();
+        if running.done == order.len() {
+            self.running.remove(&index);
+            self.reserved -= reservation(circuit);
+            return;
+        }
+        let end = order.len().min(running.done + WINDOW);
+        let mut released = order[std::mem::replace(&mut running.admitted, end)..end].to_vec();
+        released.retain(|&node| {
+            running.nodes[node].missing -= 1;
+            running.nodes[node].missing == 0 && !matches!(circuit.nodes[node], Node::Input(_) | Node::Table)
+        });
+        released.into_iter().for_each(|node| self.release(index, node));
     }
 
     /// Makes a task of a node whose sources are all done.
@@ -226,22 +251,34 @@ impl Execution {
     }
 }
 
+/// Short circuits reserve nothing: the count of ready tasks paces them.
+fn reservation(circuit: &Circuit) -> usize {
+    if circuit.nodes.len() > WINDOW { circuit.schedule.held + WINDOW } else { 0 }
+}
+
 struct Running {
     call: Call,
     nodes: Vec<NodeState>,
-    /// Nodes that are not done.
-    left: usize,
+    /// How much of the schedule is done without a gap.
+    done: usize,
+    /// How much of it has come into the window.
+    admitted: usize,
 }
 
 struct NodeState {
-    /// Sources that are not done.
+    /// Sources that are not done, and one more until it comes into the window.
     missing: usize,
     /// Readers that have not been given the value.
     unread: usize,
+    is_done: bool,
     value: Option<Arc<Value>>,
 }
 
 /// New calls start while fewer tasks than this are ready: enough for a few full batches.
 const READY_TASKS: usize = 48;
+/// How far a call may run ahead of its first node that is not done.
+const WINDOW: usize = 256;
+/// New calls start while fewer values than this are reserved: 64 MiB of tables.
+const RESERVED_VALUES: usize = 2048;
 /// How many blocked calls a later one may overtake.
 const LOOKAHEAD: usize = 256;

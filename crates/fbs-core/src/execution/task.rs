@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    Chunk, Plan,
+    Chunk, Ciphertext, Plan,
     ciphertext::Header,
     circuit::{Node, NodeId},
     kernel::{Lwe, Ring, Switched},
@@ -107,6 +107,8 @@ pub(super) enum Value {
     Digits(Vec<Lwe>),
     Selector(Switched),
     Table(Ring),
+    /// An encrypted table, as it was sent.
+    Stored(Ciphertext),
 }
 
 impl Value {

@@ -1,11 +1,13 @@
 //! Measurements behind the docs and the tests. No part of the stable API.
 
+mod extract;
 mod noise;
 mod search;
 mod speed;
 
 use std::sync::{Arc, OnceLock};
 
+pub use extract::{Scaling, measure_extract};
 pub use noise::{Measurement, measure_noise};
 pub use search::{Candidate, search};
 pub use speed::{Timing, measure_speed};

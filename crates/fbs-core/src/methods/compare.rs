@@ -41,6 +41,11 @@ pub(super) fn less_than(
     is_negative(builder, &fold(differences(ty, a, b), order, Part::Borrow), scale)
 }
 
+/// The differences of four bits at a time, the lowest first.
+pub(super) fn wide_differences(builder: &mut Builder, ty: IntType, a: &[Linear], b: &[Linear]) -> Vec<Linear> {
+    differences(ty, a, b).chunks(2).map(|parts| sum(builder, parts)).collect()
+}
+
 enum Part {
     Difference {
         value: Linear,

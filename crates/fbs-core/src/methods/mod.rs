@@ -3,14 +3,21 @@
 //! An integer is a slice of digits, the lowest first.
 
 mod add;
+mod chain;
 mod compare;
+mod runs;
 mod select;
+mod table;
 mod tree;
+pub(crate) mod unary_tree;
 
 pub(crate) use add::add;
+pub(crate) use chain::Chain;
 pub(crate) use compare::{Fold, compare};
+pub(crate) use runs::Reading;
 pub(crate) use select::{max_and_min, relu};
-pub(crate) use tree::{FirstLevel, lookup};
+pub(crate) use table::DigitTable;
+pub(crate) use tree::lookup;
 
 use crate::{
     circuit::{Builder, Linear},

@@ -45,7 +45,7 @@ pub(crate) fn relu(builder: &mut Builder, ty: IntType, a: &[Linear]) -> Vec<Line
 
 /// The fast key will do if the next job can still compare the result without a refresh. A
 /// comparison's selector has ten deviations of the digits and one of a rotation.
-fn last_precision(builder: &Builder, operands: &[Linear]) -> Precision {
+pub(super) fn last_precision(builder: &Builder, operands: &[Linear]) -> Precision {
     let (noise, fast) = (builder.noise(), builder.noise().rotation(Precision::Fast));
     let result = builder.greatest_variance(operands) + noise.table + fast + noise.result;
     if 10.0 * result.sqrt() + fast.sqrt() <= noise.limit.sqrt() { Precision::Fast } else { Precision::Fine }

@@ -1,91 +1,48 @@
 //! Any table, by the tree method (Guimarães, Borin and Aranha, *Revisiting the functional
-//! bootstrap*) in base 16.
+//! bootstrap*, Algorithm 6) in base 16.
 //!
 //! The table is cut into runs, and the lowest four input bits pick an entry from each. Those
 //! entries are packed into shorter, encrypted tables for the next four bits, and so on.
 
-use std::{array::from_fn, collections::HashMap};
-
+use super::runs::{Reading, Selector};
 use crate::{
     IntType,
     circuit::{Builder, Linear},
-    params::{BOXES, DELTA, Precision},
+    params::{BOXES, Precision},
 };
 
-/// How clear runs are read.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum FirstLevel {
-    /// A rotation for each.
-    Plain,
-    /// One rotation for all: the multi-value bootstrap.
-    MultiValue,
-}
-
-/// The digits of `entries[a + 2^w·b]`, for one or two operands of type `ty`.
+/// The `digits` digits at index `a + 2^w·b` of a table, for one or two operands of type `ty`.
+/// `entry(index, digit)` may be clear or encrypted.
 pub(crate) fn lookup(
     builder: &mut Builder,
     ty: IntType,
     operands: &[Vec<Linear>],
-    entries: &[i128],
-    out: IntType,
-    first: FirstLevel,
+    digits: usize,
+    entry: impl Fn(usize, usize) -> Linear,
+    reading: Reading,
 ) -> Vec<Linear> {
-    let digit_table = |digit| entries.iter().map(move |&entry| Linear::digit(out.digit(entry, digit)));
-    let mut tables: Vec<Linear> = (0..out.digits()).flat_map(digit_table).collect();
-    for (selector, bits) in selectors(ty, operands) {
-        tables = pick_from_each(builder, &selector, &tables, 1 << bits, first);
+    let len = 1 << (ty.bits() as usize * operands.len());
+    let mut level: Box<dyn Iterator<Item = Linear>> = Box::new((0..digits * len).map(|at| entry(at % len, at / len)));
+    for selector in selectors(ty, operands) {
+        let next_run = || Some(level.by_ref().take(selector.len).collect::<Vec<_>>()).filter(|run| !run.is_empty());
+        let picked = selector.pick(builder, std::iter::from_fn(next_run), reading, Precision::Fast);
+        level = Box::new(picked.into_iter());
     }
-    tables
+    level.collect()
 }
 
-/// Joins digits into selectors of up to four bits, and gives each with its width.
-fn selectors(ty: IntType, operands: &[Vec<Linear>]) -> Vec<(Linear, u32)> {
-    let mut selectors: Vec<(Linear, u32)> = Vec::new();
+/// Joins digits into selectors of up to four bits. A B-gate (Clet and others, *Chocobo*, 5.1) has a
+/// level for each operand: joined, its two would be the chaining gate.
+fn selectors(ty: IntType, operands: &[Vec<Linear>]) -> Vec<Selector> {
+    let most_bits = BOXES.ilog2().min(ty.bits());
+    let mut groups: Vec<Vec<(Linear, u32)>> = Vec::new();
     for (index, digit) in operands.iter().flat_map(|digits| digits.iter().enumerate()) {
-        let width = ty.digit_bits(index);
-        match selectors.last_mut().filter(|(_, bits)| 1 << (bits + width) <= BOXES) {
-            Some((selector, bits)) => (*selector, *bits) = (digit * (1 << *bits) + selector, *bits + width),
-            None => selectors.push((digit.clone(), width)),
+        let digit = (digit.clone(), ty.digit_bits(index));
+        let bits = |group: &[(Linear, u32)]| group.iter().map(|(_, bits)| bits).sum::<u32>();
+        match groups.last_mut().filter(|group| bits(group) + digit.1 <= most_bits) {
+            Some(group) => group.push(digit),
+            None => groups.push(vec![digit]),
         }
     }
-    selectors
-}
-
-/// Entry `selector` of each run of `len` entries. A constant run costs nothing, equal runs are
-/// read once, and short runs share a rotation.
-fn pick_from_each(
-    builder: &mut Builder,
-    selector: &Linear,
-    entries: &[Linear],
-    len: usize,
-    first: FirstLevel,
-) -> Vec<Linear> {
-    let mut picked: HashMap<&[Linear], Linear> = HashMap::new();
-    let mut varying = Vec::new();
-    for run in entries.chunks(len) {
-        if picked.insert(run, run[0].clone()).is_none() && run.iter().any(|entry| entry != &run[0]) {
-            varying.push(run);
-        }
-    }
-    let is_clear = |run: &&[Linear]| run.iter().all(|entry| entry.as_clear().is_some());
-    let to_a_rotation = BOXES / len;
-    if first == FirstLevel::MultiValue && varying.iter().filter(|run| is_clear(run)).count() > to_a_rotation {
-        let steps = builder.rotate(selector, from_fn(|_| Linear::phase(DELTA / 2)), Precision::Fine);
-        picked.extend(varying.extract_if(.., |run| is_clear(run)).map(|run| (run, from_steps(&steps, run))));
-    }
-    for runs in varying.chunks(to_a_rotation) {
-        let table = from_fn(|at| runs.get(at / len).map_or_else(Linear::default, |run| run[at % len].clone()));
-        let boxes = builder.rotate(selector, table, Precision::Fast);
-        picked.extend(runs.iter().copied().zip(boxes.into_iter().step_by(len)));
-    }
-    entries.chunks(len).map(|run| picked[run].clone()).collect()
-}
-
-/// Box `k` of a constant table of ½ is ½ while `selector + k < 16` and −½ from there on. So
-/// `½ − box[16 − i]` is 1 where `selector ≥ i`, and a run is a sum of such steps.
-fn from_steps(steps: &[Linear], run: &[Linear]) -> Linear {
-    (1..run.len()).fold(run[0].clone(), |sum, i| {
-        let rise = (run[i].constant() / DELTA) as i64 - (run[i - 1].constant() / DELTA) as i64;
-        sum + &(&(Linear::phase(DELTA / 2) - &steps[BOXES - i]) * rise)
-    })
+    groups.iter().map(|group| Selector::joining(group)).collect()
 }

@@ -1,10 +1,10 @@
-//! The circuit for one element or comparator: its variant, and the refreshes that it needs.
+//! The circuit for one element or comparator: its method, its variant, and the refreshes that it needs.
 
-use super::Table;
+use super::{MAX_GATE_BITS, Method, Table};
 use crate::{
-    IntType,
+    IntType, Shape,
     circuit::{Builder, Circuit, Linear},
-    methods::{self, FirstLevel, Fold},
+    methods::{self, Chain, DigitTable, Fold, Reading, unary_tree},
     noise::Noise,
 };
 
@@ -21,7 +21,9 @@ pub(super) enum Gate<'a> {
         both: bool,
         is_last: bool,
     },
-    Lookup(&'a Table, FirstLevel),
+    Lookup(&'a Table),
+    /// It knows the table's shape and no more.
+    EncryptedLookup(Shape),
 }
 
 /// How much of the machine a gate may count on.
@@ -32,68 +34,169 @@ pub(super) struct Room {
     pub workers: usize,
 }
 
+/// A gate's circuit, and how it came about.
+#[derive(Debug)]
+pub(super) struct Built {
+    pub name: &'static str,
+    pub method: Method,
+    pub circuit: Circuit,
+}
+
 impl Gate<'_> {
-    /// The best circuit for operands with these variances, none of which is past the limit.
-    /// Operands are refreshed, the noisiest first, until a circuit fits the budget.
-    pub fn circuit(self, ty: IntType, variances: &[f64], noise: Noise, room: Room) -> Circuit {
-        let mut noisiest_first: Vec<usize> = (0..variances.len()).collect();
-        noisiest_first.sort_by(|&a, &b| variances[b].total_cmp(&variances[a]));
-        let build = |refreshed: &[usize], variant| {
-            let (mut builder, mut operands) =
-                Builder::new(noise, variances.iter().map(|&variance| (ty.digits(), variance)));
-            for &operand in refreshed {
-                operands[operand] = methods::refresh(&mut builder, &operands[operand]);
-            }
-            let outputs = self.build(&mut builder, ty, &operands, variant);
-            builder.finish(outputs)
+    /// The best circuit by `method` for operands with these variances, none of which is past the
+    /// limit: the one with the least work or, with workers to spare, the one that ends first.
+    /// `None` if the method has none.
+    pub fn circuit(self, method: Method, ty: IntType, variances: &[f64], noise: Noise, room: Room) -> Option<Built> {
+        let table = match self {
+            Self::Lookup(table) => Some(DigitTable::of_values(table.out_type(), table.entries())),
+            Self::Max { both, .. } if ty.bits() <= MAX_GATE_BITS => Some(DigitTable::max_and_min(ty, both)),
+            _ => None,
         };
-        let rank = |circuit: &Circuit| (circuit.cost.latency(room.copies, room.workers), circuit.cost.work);
-        let best = |count| {
-            let fitting =
-                self.variants(ty, room).into_iter().filter_map(|variant| build(&noisiest_first[..count], variant));
-            fitting.reduce(|best, other| if rank(&other) < rank(&best) { other } else { best })
+        let chains = match (&table, method) {
+            (Some(table), Method::Auto | Method::Chaining) => Chain::find(ty, variances.len(), table),
+            _ => vec![],
         };
-        (0..=variances.len()).find_map(best).expect("every gate fits the budget on refreshed operands")
+        let mut recipes = self.recipes(ty, room, table.as_ref(), &chains);
+        recipes.retain(|recipe| match (method, recipe) {
+            // The multi-value tree reads runs plainly wherever that is cheaper.
+            (Method::Auto, Recipe::Tree(_, Reading::Plain)) => false,
+            (Method::Auto, _) | (_, Recipe::Digitwise) => true,
+            _ => recipe.method() == method,
+        });
+        let build = |recipe: Recipe| {
+            let circuit = self.fit(recipe, ty, variances, noise).filter(|circuit| circuit.schedule.held <= MAX_HELD)?;
+            let method = if method == Method::Auto { recipe.method() } else { method };
+            Some(Built { name: self.name(), method, circuit })
+        };
+        let rank = |Built { circuit, .. }: &Built| {
+            let latency = (room.workers > room.copies).then(|| circuit.cost.latency(room.copies, room.workers));
+            (latency, circuit.cost.work)
+        };
+        recipes
+            .into_iter()
+            .filter_map(build)
+            .reduce(|best, other| if rank(&other) < rank(&best) { other } else { best })
     }
 
-    /// With no worker to spare, only the variant with the fewest rotations.
-    fn variants(self, ty: IntType, room: Room) -> Vec<Variant> {
-        let mut variants = vec![Variant { order: Fold::Chain, segment: ty.digits() }];
+    fn name(self) -> &'static str {
+        match self {
+            Self::Copy => "copy",
+            Self::FlipSign => "flip-sign",
+            Self::Compare => "compare",
+            Self::Relu => "relu",
+            Self::Add => "add",
+            Self::Max { both: false, .. } => "max",
+            Self::Max { both: true, .. } => "min-max",
+            Self::Lookup(_) | Self::EncryptedLookup(_) => "lut",
+        }
+    }
+
+    /// Every way to build it. Those that buy depth with rotations need workers to spare.
+    fn recipes<'a>(
+        self,
+        ty: IntType,
+        room: Room,
+        table: Option<&'a DigitTable>,
+        chains: &'a [Chain],
+    ) -> Vec<Recipe<'a>> {
+        let ripple = |order| Recipe::Carry { order, segment: ty.digits() };
+        let mut recipes = match self {
+            Self::Copy | Self::FlipSign => vec![Recipe::Digitwise],
+            Self::Compare | Self::Relu | Self::Max { both: false, .. } => vec![ripple(Fold::Chain), Recipe::UnaryTree],
+            Self::Add | Self::Max { both: true, .. } => vec![ripple(Fold::Chain)],
+            Self::Lookup(_) => vec![],
+            Self::EncryptedLookup(table) => vec![Recipe::EncryptedTree(table)],
+        };
         match self {
             _ if room.workers <= room.copies => {}
-            Self::Max { .. } => variants.push(Variant { order: Fold::Tree, ..variants[0] }),
+            Self::Max { .. } => recipes.push(ripple(Fold::Tree)),
             Self::Add => {
-                let segments = (2..ty.digits()).step_by(2);
-                variants.extend(
-                    segments.flat_map(|segment| [Fold::Chain, Fold::Tree].map(|order| Variant { order, segment })),
-                );
+                let orders = |segment| [Fold::Chain, Fold::Tree].map(|order| Recipe::Carry { order, segment });
+                recipes.extend((2..ty.digits()).step_by(2).flat_map(orders));
             }
             _ => {}
         }
-        variants
+        let readings = [Reading::Plain, Reading::MultiValue];
+        recipes.extend(chains.iter().flat_map(|chain| readings.map(|reading| Recipe::Chain(chain, reading))));
+        // The plain tree of a lone maximum is the unary one.
+        let first = usize::from(matches!(self, Self::Max { both: false, .. }));
+        recipes.extend(
+            table.iter().flat_map(|table| readings[first..].iter().map(|&reading| Recipe::Tree(table, reading))),
+        );
+        recipes
     }
 
-    fn build(self, builder: &mut Builder, ty: IntType, operands: &[Vec<Linear>], variant: Variant) -> Vec<Vec<Linear>> {
+    /// Operands are refreshed, the noisiest first, until the circuit fits the budget.
+    fn fit(self, recipe: Recipe, ty: IntType, variances: &[f64], noise: Noise) -> Option<Circuit> {
+        let mut noisiest_first: Vec<usize> = (0..variances.len()).collect();
+        noisiest_first.sort_by(|&a, &b| variances[b].total_cmp(&variances[a]));
+        (0..=variances.len()).find_map(|refreshed| {
+            let (mut builder, mut operands) =
+                Builder::new(noise, variances.iter().map(|&variance| (ty.digits(), variance)));
+            for &operand in &noisiest_first[..refreshed] {
+                operands[operand] = methods::refresh(&mut builder, &operands[operand]);
+            }
+            let digits = self.build(&mut builder, recipe, ty, &operands);
+            let each = if let Self::Max { .. } = self { ty.digits() } else { digits.len() };
+            builder.finish(digits.chunks(each).map(<[_]>::to_vec).collect())
+        })
+    }
+
+    /// The digits of all outputs, one output after another.
+    fn build(self, builder: &mut Builder, recipe: Recipe, ty: IntType, operands: &[Vec<Linear>]) -> Vec<Linear> {
         let (a, b) = (&operands[0], &operands[operands.len() - 1]);
-        vec![match self {
-            Self::Copy => a.clone(),
-            Self::FlipSign => methods::flip_sign(builder, a),
-            Self::Compare => vec![methods::compare(builder, ty, a, b)],
-            Self::Relu => methods::relu(builder, ty, a),
-            Self::Add => methods::add(builder, ty, a, b, variant.segment, variant.order),
-            Self::Max { both, is_last } => {
-                return methods::max_and_min(builder, ty, [a, b], variant.order, both, is_last);
+        match (self, recipe) {
+            (_, Recipe::Chain(chain, reading)) => chain.build(builder, operands, reading),
+            (_, Recipe::Tree(table, reading)) => {
+                methods::lookup(builder, ty, operands, table.digits, |index, digit| table.digit(index, digit), reading)
             }
-            Self::Lookup(table, first) => {
-                methods::lookup(builder, ty, operands, table.entries(), table.out_type(), first)
+            (_, Recipe::EncryptedTree(table)) => {
+                let (node, digits) = (builder.table(table.variance()), table.ty().digits());
+                let entry = |index, digit| Linear::atom(node, index * digits + digit);
+                methods::lookup(builder, ty, operands, digits, entry, Reading::Plain)
             }
-        }]
+            (Self::Copy, _) => a.clone(),
+            (Self::FlipSign, _) => methods::flip_sign(builder, a),
+            (Self::Compare, Recipe::UnaryTree) => vec![unary_tree::compare(builder, ty, a, b)],
+            (Self::Relu, Recipe::UnaryTree) => unary_tree::relu(builder, ty, a),
+            (Self::Max { is_last, .. }, Recipe::UnaryTree) => unary_tree::max(builder, ty, [a, b], is_last),
+            (Self::Compare, _) => vec![methods::compare(builder, ty, a, b)],
+            (Self::Relu, _) => methods::relu(builder, ty, a),
+            (Self::Add, Recipe::Carry { order, segment }) => methods::add(builder, ty, a, b, segment, order),
+            (Self::Max { both, is_last }, Recipe::Carry { order, .. }) => {
+                methods::max_and_min(builder, ty, [a, b], order, both, is_last).concat()
+            }
+            _ => unreachable!("a gate is built only by its own recipes"),
+        }
     }
 }
 
+/// One way to build a gate.
 #[derive(Clone, Copy)]
-struct Variant {
-    order: Fold,
-    /// Digits that a carry ripples through.
-    segment: usize,
+enum Recipe<'a> {
+    /// Each digit by itself, which suits every method.
+    Digitwise,
+    /// The operation's own chain. A carry ripples through `segment` digits.
+    Carry {
+        order: Fold,
+        segment: usize,
+    },
+    Chain(&'a Chain, Reading),
+    UnaryTree,
+    Tree(&'a DigitTable, Reading),
+    EncryptedTree(Shape),
 }
+
+impl Recipe<'_> {
+    fn method(self) -> Method {
+        match self {
+            Self::Digitwise | Self::Carry { .. } | Self::Chain(..) => Method::Chaining,
+            Self::UnaryTree | Self::Tree(_, Reading::Plain) | Self::EncryptedTree(_) => Method::Tree,
+            Self::Tree(_, Reading::MultiValue) => Method::TreeMv,
+        }
+    }
+}
+
+/// The most values, of 32 KiB each, that one element may hold for later readers. Only a plain tree
+/// with very many repeated sub-tables comes past it.
+const MAX_HELD: usize = 10_000;

@@ -8,17 +8,20 @@ mod tests;
 
 use std::{fmt, str::FromStr};
 
-pub use plan::Plan;
 pub(crate) use plan::{Call, Place};
+pub use plan::{Plan, StepCost};
 
 use crate::{Error, IntType, PlanError, Result, Shape, ValueError};
 
 /// The most values in one sort.
 pub const MAX_SORT_LEN: usize = 4096;
 /// The most input bits of a table, over all its operands.
-pub const MAX_TABLE_BITS: u32 = 12;
+pub const MAX_TABLE_BITS: u32 = 16;
 /// The most values whose greatest one job finds.
 pub const MAX_REDUCED_LEN: usize = 1 << 20;
+
+/// The widest operands of a min or max gate: one selector each.
+const MAX_GATE_BITS: u32 = 4;
 
 /// What a job computes.
 #[derive(Clone, Debug, PartialEq)]
@@ -48,18 +51,19 @@ impl Program {
         self.operation.name()
     }
 
-    /// The type and length of each output. This is cheap, and makes every check on the operands
-    /// but that of their noise.
-    pub fn output_types(&self, operands: &[Shape]) -> Result<Vec<(IntType, usize)>> {
-        self.picked_method()?;
+    /// The type and length of each output. This is cheap, and makes every check on the inputs
+    /// but those of their noise and of a table's structure.
+    pub fn output_types(&self, inputs: &[Shape]) -> Result<Vec<(IntType, usize)>> {
         let (counts, expected) = match self.operation {
             Operation::Relu | Operation::Sort => (1..=1, "one operand"),
             Operation::Compare | Operation::Add => (2..=2, "two operands"),
             Operation::Max | Operation::Lut(_) => (1..=2, "one or two operands"),
+            Operation::EncryptedLut => (2..=3, "two or three inputs, the last its table"),
         };
-        if !counts.contains(&operands.len()) {
-            return Err(PlanError::OperandCount { operation: self.name(), expected, found: operands.len() }.into());
+        if !counts.contains(&inputs.len()) {
+            return Err(PlanError::OperandCount { operation: self.name(), expected, found: inputs.len() }.into());
         }
+        let operands = self.operands(inputs);
         let (first, last) = (operands[0], operands[operands.len() - 1]);
         if first.ty() != last.ty() {
             return Err(PlanError::MixedTypes { first: first.ty(), second: last.ty() }.into());
@@ -68,29 +72,56 @@ impl Program {
             return Err(PlanError::UnequalLengths { first: first.len(), second: last.len() }.into());
         }
         let (ty, len) = (first.ty(), first.len().max(last.len()));
+        self.check_method(ty)?;
+        let bits = ty.bits() * operands.len() as u32;
         Ok(vec![match &self.operation {
             Operation::Compare => (IntType::ORDERING, len),
             Operation::Max if operands.len() == 1 => {
                 within("values in a maximum", len, MAX_REDUCED_LEN).map(|()| (ty, 1))?
             }
             Operation::Sort => within("values in a sort", len, MAX_SORT_LEN).map(|()| (ty, len))?,
-            Operation::Lut(table) => {
-                table.check_inputs(ty.bits() * operands.len() as u32).map(|()| (table.out_type, len))?
+            Operation::Lut(table) => check_table(table.entries.len(), bits).map(|()| (table.out_type, len))?,
+            Operation::EncryptedLut => {
+                let table = inputs[operands.len()];
+                check_table(table.len(), bits).map(|()| (table.ty(), len))?
             }
             Operation::Relu | Operation::Max | Operation::Add => (ty, len),
         }])
     }
 
-    fn picked_method(&self) -> Result<Method> {
-        let (method, operation) = (self.method, self.name());
-        let refuse = |reason, instead| Err(PlanError::Method { method, operation, reason, instead }.into());
-        match (&self.operation, method) {
-            (Operation::Lut(_), Method::Auto) => Ok(Method::TreeMv),
-            (Operation::Lut(_), Method::Tree | Method::TreeMv) => Ok(method),
-            (Operation::Lut(_), Method::Chaining) => refuse("a table has no carry to chain", Method::TreeMv),
-            (_, Method::Auto | Method::Chaining) => Ok(Method::Chaining),
-            (_, Method::Tree | Method::TreeMv) => refuse("it only reads tables", Method::Chaining),
-        }
+    /// An estimate, from above, of the memory that planning takes for a table's digits.
+    pub fn table_bytes(&self, inputs: &[Shape]) -> u64 {
+        let digits = match (&self.operation, inputs.last()) {
+            (Operation::Lut(table), _) => table.entries.len() * table.out_type.digits(),
+            (Operation::EncryptedLut, Some(table)) => table.len() * table.ty().digits(),
+            _ => 0,
+        };
+        digits as u64 * BYTES_A_TABLE_DIGIT
+    }
+
+    /// The inputs but an encrypted table.
+    fn operands<'a>(&self, inputs: &'a [Shape]) -> &'a [Shape] {
+        &inputs[..inputs.len() - usize::from(matches!(self.operation, Operation::EncryptedLut))]
+    }
+
+    fn check_method(&self, ty: IntType) -> Result<()> {
+        use Method::{Chaining, Tree, TreeMv};
+        let (is_wide, too_wide) = (ty.bits() > MAX_GATE_BITS, "its gates take operands of at most 4 bits");
+        let (reason, instead) = match (&self.operation, self.method) {
+            (Operation::Add, Tree | TreeMv) => ("a sum is a chain of carries", Chaining),
+            (Operation::Sort, Tree | TreeMv) if is_wide => (too_wide, Chaining),
+            (Operation::Max, TreeMv) if is_wide => (too_wide, Tree),
+            (Operation::Compare | Operation::Relu | Operation::EncryptedLut, TreeMv) => {
+                ("a multi-value bootstrap reads only clear tables", Tree)
+            }
+            (Operation::EncryptedLut, Chaining) => ("the structure of an encrypted table is hidden", Tree),
+            _ => return Ok(()),
+        };
+        Err(self.refusal(reason, instead))
+    }
+
+    fn refusal(&self, reason: &'static str, instead: Method) -> Error {
+        PlanError::Method { method: self.method, operation: self.name(), reason, instead }.into()
     }
 }
 
@@ -111,6 +142,8 @@ pub enum Operation {
     Sort,
     /// The table's entry at the operand's bit pattern. For two operands of `w` bits, at `a + 2^w·b`.
     Lut(Table),
+    /// The same from an encrypted table, which is the job's last input: a vector of the entries.
+    EncryptedLut,
 }
 
 impl Operation {
@@ -122,7 +155,7 @@ impl Operation {
             Self::Max => "max",
             Self::Add => "add",
             Self::Sort => "sort",
-            Self::Lut(_) => "lut",
+            Self::Lut(_) | Self::EncryptedLut => "lut",
         }
     }
 }
@@ -152,14 +185,6 @@ impl Table {
     /// Its entries, by the input's bit pattern.
     pub fn entries(&self) -> &[i128] {
         &self.entries
-    }
-
-    fn check_inputs(&self, bits: u32) -> Result<()> {
-        within("input bits of a table", bits as usize, MAX_TABLE_BITS as usize)?;
-        if self.entries.len() != 1 << bits {
-            return Err(PlanError::TableLength { found: self.entries.len(), bits }.into());
-        }
-        Ok(())
     }
 }
 
@@ -207,9 +232,19 @@ impl FromStr for Method {
     }
 }
 
+fn check_table(entries: usize, bits: u32) -> Result<()> {
+    within("input bits of a table", bits as usize, MAX_TABLE_BITS as usize)?;
+    if entries != 1 << bits {
+        return Err(PlanError::TableLength { found: entries, bits }.into());
+    }
+    Ok(())
+}
+
 fn within(what: &'static str, found: usize, limit: usize) -> Result<()> {
     if found > limit {
         return Err(PlanError::TooLarge { what, found, limit }.into());
     }
     Ok(())
 }
+
+const BYTES_A_TABLE_DIGIT: u64 = 128;

@@ -6,17 +6,18 @@ use std::{
 };
 
 use super::{
-    Call, Place,
-    gate::{Gate, Room},
+    Call, Method, Place,
+    gate::{Built, Gate, Room},
 };
-use crate::{IntType, Shape, circuit::Circuit, noise::Noise};
+use crate::{IntType, Shape, noise::Noise};
 
 /// Calls in an order of evaluation. Each register is written once and read once.
 pub(super) struct Network {
-    pub circuits: Vec<Circuit>,
+    pub circuits: Vec<Built>,
     pub calls: Vec<Call>,
     /// Of the noisiest output.
     pub variance: f64,
+    method: Method,
     input: Shape,
     noise: Noise,
     room: Room,
@@ -26,12 +27,15 @@ pub(super) struct Network {
 
 impl Network {
     /// Batcher's odd-even merge sort.
-    pub fn sort(input: Shape, noise: Noise, workers: usize) -> Self {
-        let mut network = Self::new(input, noise, workers);
+    pub fn sort(method: Method, input: Shape, noise: Noise, workers: usize) -> Self {
+        let mut network = Self::new(method, input, noise, workers);
         let (ty, comparators) = (input.ty(), odd_even_merge(input.len()));
         let mut wires: Vec<Wire> = (0..input.len()).map(|index| network.input(index)).collect();
-        // A sign that shares its digit costs each comparator a rotation, or each value two.
-        let flips = ty.is_signed() && ty.bits().is_multiple_of(2) && comparators.len() > 2 * input.len();
+        // A sign that shares its digit costs each comparator a rotation, or each value two. A
+        // gate's table knows the order by itself.
+        let is_by_gates = matches!(method, Method::Tree | Method::TreeMv) || ty.digits() == 1;
+        let flips =
+            !is_by_gates && ty.is_signed() && ty.bits().is_multiple_of(2) && comparators.len() > 2 * input.len();
         let order = IntType::new(ty.is_signed() && !flips, ty.bits()).expect("the width is the input's");
         let flip_all = |network: &mut Self, wires: &mut [Wire]| {
             for wire in wires.iter_mut().filter(|_| flips) {
@@ -48,15 +52,15 @@ impl Network {
     }
 
     /// A tournament.
-    pub fn maximum(input: Shape, noise: Noise, workers: usize) -> Self {
-        let mut network = Self::new(input, noise, workers);
+    pub fn maximum(method: Method, input: Shape, noise: Noise, workers: usize) -> Self {
+        let mut network = Self::new(method, input, noise, workers);
         let winner = network.winner(0..input.len());
         network.finish(vec![winner])
     }
 
-    fn new(input: Shape, noise: Noise, workers: usize) -> Self {
+    fn new(method: Method, input: Shape, noise: Noise, workers: usize) -> Self {
         let room = Room { copies: (input.len() / 2).max(1), workers };
-        Self { circuits: vec![], calls: vec![], variance: 0.0, input, noise, room, known: HashMap::new() }
+        Self { circuits: vec![], calls: vec![], variance: 0.0, method, input, noise, room, known: HashMap::new() }
     }
 
     /// Heats are played out one after another, so few winners wait in memory.
@@ -91,14 +95,15 @@ impl Network {
         let found = known.iter().find(|known| known.0 == gate).map(|known| known.1);
         let circuit = found.unwrap_or_else(|| {
             known.push((gate, self.circuits.len()));
-            self.circuits.push(gate.circuit(ty, &reads.map(|wire| wire.variance), self.noise, self.room));
+            let built = gate.circuit(self.method, ty, &reads.map(|wire| wire.variance), self.noise, self.room);
+            self.circuits.push(built.expect("the method was checked, and fits on refreshed operands"));
             self.circuits.len() - 1
         });
         let writes = [0, 1].map(|slot| Place::Register(2 * self.calls.len() as u32 + slot));
         self.calls.push(Call { circuit, reads: ends.map(|wire| wire.place), writes });
         std::array::from_fn(|slot| Wire {
             place: writes[slot],
-            variance: self.circuits[circuit].outputs[slot].variance,
+            variance: self.circuits[circuit].circuit.outputs[slot].variance,
         })
     }
 

@@ -2,13 +2,12 @@ use std::collections::HashMap;
 
 use super::{
     Method, Operation, Program,
-    gate::{Gate, Room},
+    gate::{Built, Gate, Room},
     network::Network,
 };
 use crate::{
-    FormatError, Params, PlanError, Result, Shape,
+    FormatError, IntType, Params, PlanError, Result, Shape,
     circuit::{Circuit, Node},
-    methods::FirstLevel,
     noise::{Noise, log2_failure, log2_sum},
     params::{DELTA, decode},
 };
@@ -17,10 +16,11 @@ use crate::{
 #[derive(Debug)]
 pub struct Plan {
     params: &'static Params,
-    method: Method,
     inputs: Vec<Shape>,
+    /// How many of the inputs are operands. One more is an encrypted table.
+    operands: usize,
     output: Shape,
-    circuits: Vec<Circuit>,
+    circuits: Vec<Built>,
     calls: Calls,
     /// How often each circuit is called.
     uses: Vec<usize>,
@@ -31,26 +31,36 @@ impl Plan {
     /// shallower circuit with more rotations, if that ends sooner.
     pub fn new(program: &Program, inputs: &[Shape], params: &'static Params, workers: usize) -> Result<Self> {
         let (out_type, out_len) = program.output_types(inputs)?[0];
-        let (method, noise, workers) = (program.picked_method()?, Noise::of(params), workers.max(1));
+        let (method, noise, workers) = (program.method(), Noise::of(params), workers.max(1));
+        let operands = program.operands(inputs).len();
         let variances: Vec<f64> = inputs.iter().map(Shape::variance).collect();
-        if let Some(&variance) = variances.iter().find(|&&variance| variance > noise.limit) {
-            return Err(PlanError::TooNoisy { variance, limit: noise.limit }.into());
+        for (index, &variance) in variances.iter().enumerate() {
+            // A table is not refreshed, and each level of the tree adds to its noise.
+            let limit = if index < operands { noise.limit } else { noise.limit / 2.0 };
+            if variance > limit {
+                return Err(PlanError::TooNoisy { variance, limit }.into());
+            }
         }
 
-        let element_wise = |gate: Gate| {
-            let circuit = gate.circuit(inputs[0].ty(), &variances, noise, Room { copies: out_len, workers });
-            (circuit.outputs[0].variance, vec![circuit], Calls::ElementWise)
+        let element_wise = |gate: Gate| -> Result<_> {
+            let built =
+                gate.circuit(method, inputs[0].ty(), &variances[..operands], noise, Room { copies: out_len, workers });
+            let built = built.ok_or_else(|| match method {
+                Method::Chaining => program.refusal("the table has no carry-like structure", Method::TreeMv),
+                _ => program.refusal("its repeated sub-tables would be past the limit of memory", Method::TreeMv),
+            })?;
+            Ok((built.circuit.outputs[0].variance, vec![built], Calls::ElementWise))
         };
         let listed = |network: Network| (network.variance, network.circuits, Calls::Listed(network.calls));
         let (variance, circuits, calls) = match program.operation() {
-            Operation::Sort => listed(Network::sort(inputs[0], noise, workers)),
-            Operation::Max if inputs.len() == 1 => listed(Network::maximum(inputs[0], noise, workers)),
-            Operation::Max => element_wise(Gate::Max { both: false, is_last: true }),
-            Operation::Compare => element_wise(Gate::Compare),
-            Operation::Relu => element_wise(Gate::Relu),
-            Operation::Add => element_wise(Gate::Add),
-            Operation::Lut(table) if method == Method::Tree => element_wise(Gate::Lookup(table, FirstLevel::Plain)),
-            Operation::Lut(table) => element_wise(Gate::Lookup(table, FirstLevel::MultiValue)),
+            Operation::Sort => listed(Network::sort(method, inputs[0], noise, workers)),
+            Operation::Max if inputs.len() == 1 => listed(Network::maximum(method, inputs[0], noise, workers)),
+            Operation::Max => element_wise(Gate::Max { both: false, is_last: true })?,
+            Operation::Compare => element_wise(Gate::Compare)?,
+            Operation::Relu => element_wise(Gate::Relu)?,
+            Operation::Add => element_wise(Gate::Add)?,
+            Operation::Lut(table) => element_wise(Gate::Lookup(table))?,
+            Operation::EncryptedLut => element_wise(Gate::EncryptedLookup(inputs[operands]))?,
         };
 
         let mut uses = vec![0; circuits.len()];
@@ -59,12 +69,17 @@ impl Plan {
             Calls::Listed(calls) => calls.iter().for_each(|call| uses[call.circuit] += 1),
         }
         let output = Shape::new(out_type, out_len, variance + noise.result)?;
-        Ok(Self { params, method, inputs: inputs.to_vec(), output, circuits, calls, uses })
+        Ok(Self { params, inputs: inputs.to_vec(), operands, output, circuits, calls, uses })
     }
 
     /// Every blind rotation, refreshes included.
     pub fn rotations(&self) -> u64 {
         self.used().map(|(circuit, uses)| (circuit.cost.rotations() * uses) as u64).sum()
+    }
+
+    /// Every packing of digits into an encrypted table.
+    pub fn packs(&self) -> u64 {
+        self.used().map(|(circuit, uses)| (circuit.cost.packs * uses) as u64).sum()
     }
 
     /// The estimated cost, in fast rotations.
@@ -80,9 +95,26 @@ impl Plan {
         self.used().map(|(circuit, uses)| circuit.cost.log2_failure + (uses as f64).log2()).fold(decryption, log2_sum)
     }
 
-    /// The method that was picked.
+    /// The method of the step with the most work.
     pub fn method(&self) -> Method {
-        self.method
+        self.steps().into_iter().max_by(|a, b| a.work.total_cmp(&b.work)).map_or(Method::Auto, |step| step.method)
+    }
+
+    /// Each kind of step that the job has, in the order of their first calls.
+    pub fn steps(&self) -> Vec<StepCost> {
+        let mut steps: Vec<StepCost> = Vec::new();
+        for (&Built { name, method, ref circuit }, &uses) in self.circuits.iter().zip(&self.uses) {
+            let at = steps.iter().position(|step| (step.name, step.method) == (name, method)).unwrap_or_else(|| {
+                steps.push(StepCost { name, method, calls: 0, rotations: 0, packs: 0, work: 0.0 });
+                steps.len() - 1
+            });
+            let step = &mut steps[at];
+            step.calls += uses as u64;
+            step.rotations += (circuit.cost.rotations() * uses) as u64;
+            step.packs += (circuit.cost.packs * uses) as u64;
+            step.work += circuit.cost.work * uses as f64;
+        }
+        steps
     }
 
     /// The shape of each result.
@@ -107,8 +139,11 @@ impl Plan {
         disturb: &mut dyn FnMut(&Node) -> u64,
     ) -> Result<Vec<Vec<u64>>> {
         self.check_inputs(inputs, |values, shape| values.len() == shape.len())?;
-        let ty = self.inputs[0].ty();
-        inputs.iter().flatten().try_for_each(|&value| ty.check(value))?;
+        for (values, shape) in inputs.iter().zip(&self.inputs) {
+            values.iter().try_for_each(|&value| shape.ty().check(value))?;
+        }
+        let table = self.table().map(|at| disturbed(self.inputs[at].ty(), &inputs[at], &Node::Table, disturb));
+        let (ty, table) = (self.inputs[0].ty(), table.unwrap_or_default());
 
         let mut written = HashMap::new();
         for call in (0..self.call_count()).map(|index| self.call(index)) {
@@ -116,16 +151,12 @@ impl Plan {
             let read = |place: &Place| match *place {
                 Place::Input { operand, index } => {
                     let value = inputs[usize::from(operand)][index as usize];
-                    (0..ty.digits())
-                        .map(|digit| {
-                            (ty.digit(value, digit) * DELTA).wrapping_add(disturb(&Node::Input(operand.into())))
-                        })
-                        .collect()
+                    disturbed(ty, &[value], &Node::Input(operand.into()), disturb)
                 }
                 _ => written.remove(place).expect("calls are in an order of evaluation"),
             };
             let operands: Vec<Vec<u64>> = call.reads[..circuit.inputs].iter().map(read).collect();
-            written.extend(call.writes.into_iter().zip(circuit.run_clear(&operands, disturb)));
+            written.extend(call.writes.into_iter().zip(circuit.run_clear(&operands, &table, disturb)));
         }
         Ok((0..self.output.len() as u32).filter_map(|index| written.remove(&Place::Output(index))).collect())
     }
@@ -145,7 +176,12 @@ impl Plan {
     }
 
     pub(crate) fn circuit(&self, index: usize) -> &Circuit {
-        &self.circuits[index]
+        &self.circuits[index].circuit
+    }
+
+    /// Which input is an encrypted table.
+    pub(crate) fn table(&self) -> Option<usize> {
+        (self.operands < self.inputs.len()).then_some(self.operands)
     }
 
     pub(crate) fn call_count(&self) -> usize {
@@ -161,18 +197,40 @@ impl Plan {
             index: (index % self.inputs[operand].len()) as u32,
         };
         match &self.calls {
-            Calls::ElementWise => Call {
-                circuit: 0,
-                reads: [0, self.inputs.len() - 1].map(read),
-                writes: [Place::Output(index as u32); 2],
-            },
+            Calls::ElementWise => {
+                Call { circuit: 0, reads: [0, self.operands - 1].map(read), writes: [Place::Output(index as u32); 2] }
+            }
             Calls::Listed(calls) => calls[index],
         }
     }
 
     fn used(&self) -> impl Iterator<Item = (&Circuit, usize)> {
-        self.circuits.iter().zip(self.uses.iter().copied())
+        self.circuits.iter().map(|built| &built.circuit).zip(self.uses.iter().copied())
     }
+}
+
+/// One kind of step in a plan, and what all its calls cost together, refreshes included.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct StepCost {
+    /// An operation's name, or `min-max`, `flip-sign` or `copy` within a sort.
+    pub name: &'static str,
+    /// The method that was picked for it.
+    pub method: Method,
+    /// How often it runs.
+    pub calls: u64,
+    /// Its blind rotations.
+    pub rotations: u64,
+    /// Its packings of digits into an encrypted table.
+    pub packs: u64,
+    /// Its estimated cost, in fast rotations.
+    pub work: f64,
+}
+
+/// The phases of these values' digits, as they come from `node`.
+fn disturbed(ty: IntType, values: &[i128], node: &Node, disturb: &mut dyn FnMut(&Node) -> u64) -> Vec<u64> {
+    let digits = values.iter().flat_map(|&value| (0..ty.digits()).map(move |digit| ty.digit(value, digit)));
+    digits.map(|digit| (digit * DELTA).wrapping_add(disturb(node))).collect()
 }
 
 #[derive(Debug)]
