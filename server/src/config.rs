@@ -85,7 +85,7 @@ pub struct Limits {
     pub max_job_work: u64,
     /// The estimated work left in all admitted jobs.
     pub max_queued_work: u64,
-    /// The input bytes of all admitted jobs.
+    /// The input bytes of all admitted jobs, with the memory that planning their tables takes.
     pub max_input_bytes: u64,
     /// The uploads in progress at one time. Each holds a whole key in memory.
     pub max_uploads: u64,

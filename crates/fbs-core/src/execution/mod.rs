@@ -282,3 +282,23 @@ const WINDOW: usize = 256;
 const RESERVED_VALUES: usize = 2048;
 /// How many blocked calls a later one may overtake.
 const LOOKAHEAD: usize = 256;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Method, Operation, Params, Program, lab::Keys};
+
+    #[test]
+    fn a_wide_tree_starts_only_a_window_of_a_few_elements() {
+        let keys = Keys::shared(Params::DEFAULT);
+        let encrypt = |ty: &str, len| keys.secret.encrypt(ty.parse().unwrap(), &vec![1; len]).unwrap();
+        let inputs = vec![encrypt("u14", 100), encrypt("u2", 1 << 14)];
+        let program = Program::step(Operation::EncryptedLut, Method::Auto);
+        let plan = Plan::new(&program, &[inputs[0].shape(), inputs[1].shape()], Params::DEFAULT, 1).unwrap();
+        let mut execution = Execution::new(Arc::new(plan), keys.expanded.clone(), inputs).unwrap();
+
+        // All 102,400 packs of the first level read only the table. No task comes back.
+        let started = std::iter::from_fn(|| execution.take(Class::LIGHT, 1).pop()).count();
+        assert!((WINDOW / 4..=RESERVED_VALUES).contains(&started), "{started}");
+    }
+}

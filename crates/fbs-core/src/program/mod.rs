@@ -247,4 +247,5 @@ fn within(what: &'static str, found: usize, limit: usize) -> Result<()> {
     Ok(())
 }
 
-const BYTES_A_TABLE_DIGIT: u64 = 128;
+/// The widest encrypted table, which takes the most, measures 145.
+const BYTES_A_TABLE_DIGIT: u64 = 160;

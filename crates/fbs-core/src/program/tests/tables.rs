@@ -48,6 +48,18 @@ fn whole_random_tables_of_16_bits() {
 }
 
 #[test]
+fn a_plain_tree_that_would_hold_too_much_is_refused() {
+    // The high byte's runs are the low byte's in another order, so each waits for its second use.
+    let (u16, rng) = (ty("u16"), &mut SmallRng::seed_from_u64(19));
+    let bytes: Vec<i128> = (0..1 << 16).map(|_| rng.random_range(0..256)).collect();
+    let table = table_of(16, u16, |x| bytes[x as usize] | bytes[x as usize ^ 16] << 8);
+    let shapes = [Shape::fresh(u16, 1, PARAMS).unwrap()];
+    let refusal = Plan::new(&Program::step(table.clone(), Method::Tree), &shapes, PARAMS, 1).unwrap_err();
+    assert!(refusal.to_string().contains("limit of memory: use tree-mv"), "{refusal}");
+    check(&Program::step(table, Method::TreeMv), u16, &[vec![0, 40_000, 65_535]], fresh(), 1);
+}
+
+#[test]
 fn b_gates() {
     let rng = &mut SmallRng::seed_from_u64(14);
     let cases = [
@@ -74,7 +86,8 @@ fn b_gates() {
 #[test]
 fn constant_repeated_and_linear_runs_are_free() {
     let u8 = ty("u8");
-    let tables: [(fn(i128) -> i128, u64); 7] = [
+    type Function = fn(i128) -> i128;
+    let tables: [(Function, u64); 7] = [
         (|_| 77, 0),
         (|x| x % 16, 0),
         (|x| x / 64, 0),
