@@ -275,7 +275,7 @@ struct NodeState {
 }
 
 /// New calls start while fewer tasks than this are ready: enough for a few full batches.
-const READY_TASKS: usize = 48;
+const READY_TASKS: usize = 64;
 /// How far a call may run ahead of its first node that is not done.
 const WINDOW: usize = 256;
 /// New calls start while fewer values than this are reserved: 64 MiB of tables.
