@@ -39,7 +39,7 @@ fn random_tables_of_13_to_16_bits() {
 }
 
 #[test]
-#[ignore = "takes a minute"]
+#[ignore = "takes two minutes"]
 fn whole_random_tables_of_16_bits() {
     let table = random_table(16, ty("u2"), &mut SmallRng::seed_from_u64(13));
     for method in [Method::TreeMv, Method::Tree] {
