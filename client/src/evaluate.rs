@@ -20,12 +20,20 @@ pub struct Evaluate<'a> {
     service: Service,
     program: &'a Program,
     inputs: &'a [Ciphertext],
+    params: Option<&'static Params>,
     on_progress: OnProgress<'a>,
 }
 
 impl<'a> Evaluate<'a> {
     pub(crate) fn new(service: Service, program: &'a Program, inputs: &'a [Ciphertext]) -> Self {
-        Self { service, program, inputs, on_progress: Box::new(|_| {}) }
+        Self { service, program, inputs, params: None, on_progress: Box::new(|_| {}) }
+    }
+
+    /// Runs under the key of this set, which must [accept](Params::accepts) the inputs. The default
+    /// is the first input's set.
+    pub fn params(mut self, params: &'static Params) -> Self {
+        self.params = Some(params);
+        self
     }
 
     /// Reports the blind rotations done, a few times a second.
@@ -35,7 +43,8 @@ impl<'a> Evaluate<'a> {
     }
 
     async fn run(mut self) -> Result<Evaluation> {
-        let results = Results::expected(self.program, self.inputs)?;
+        let mut results = Results::expected(self.program, self.inputs)?;
+        results.params = self.params.unwrap_or(results.params);
         let key = v1::KeyRef::new(results.key, results.params);
         let mut sent_bytes = 0;
         let messages = request(key, self.program, self.inputs, &mut sent_bytes);

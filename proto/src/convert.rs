@@ -134,6 +134,8 @@ impl From<Method> for v1::Method {
             Method::Chaining => Self::Chaining,
             Method::Tree => Self::Tree,
             Method::TreeMv => Self::TreeMv,
+            Method::Sorted => Self::Sorted,
+            Method::Circuit => Self::Circuit,
             // A method that the API lacks goes out unset, which every server refuses.
             _ => Self::Unspecified,
         }
@@ -150,6 +152,8 @@ impl TryFrom<v1::Method> for Method {
             v1::Method::Chaining => Ok(Self::Chaining),
             v1::Method::Tree => Ok(Self::Tree),
             v1::Method::TreeMv => Ok(Self::TreeMv),
+            v1::Method::Sorted => Ok(Self::Sorted),
+            v1::Method::Circuit => Ok(Self::Circuit),
         }
     }
 }

@@ -6,5 +6,6 @@ mod fixture;
 mod keys;
 mod load;
 mod operations;
+mod sets;
 mod standard;
 mod tables;

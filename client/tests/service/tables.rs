@@ -4,7 +4,7 @@ use fbs_client::{IntType, Method, Operation, Program, Reason, Table};
 
 use crate::fixture::{BLOCK_KEYS, KEYS, Keys, auto, shared_client};
 
-fn scrambled(index: i128, ty: IntType) -> i128 {
+pub fn scrambled(index: i128, ty: IntType) -> i128 {
     let mixed = (index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let mixed = (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9).rotate_right(32);
     i128::from(mixed) % (ty.max() - ty.min() + 1) + ty.min()

@@ -115,7 +115,7 @@ pub struct Job {
     /// The operands' type: u1 to u64, or i2 to i64. Encrypted operands bring their own
     #[arg(long = "type", short = 't', value_name = "TYPE")]
     pub ty: Option<IntType>,
-    /// How to compute: auto, chaining, tree or tree-mv
+    /// How to compute: auto, chaining, tree, tree-mv, sorted or circuit
     #[arg(long, value_name = "NAME", default_value_t)]
     pub method: Method,
     /// Write the result, still encrypted, to a file

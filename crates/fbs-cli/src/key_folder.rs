@@ -30,21 +30,17 @@ impl KeyFolder {
         self.0.join(format!("{id}.{}.eval", params.name()))
     }
 
-    pub fn secret(&self, params: &Params) -> Result<Option<SecretKey>> {
+    pub fn secret(&self, params: &'static Params) -> Result<Option<SecretKey>> {
         let path = self.secret_path(params);
         let Some(secret) = read_secret(&path)? else {
             return Ok(None);
         };
-        if secret.params().secret_name() != params.secret_name() {
-            let (found, expected) = (secret.params().name(), params.name());
-            let problem = format!("it is a key of the set `{found}`; expected `{expected}`");
-            return Err(Failure::Input(problem).within(format_args!("{path:?}")));
-        }
-        Ok(Some(secret))
+        let secret = secret.with_params(params);
+        secret.map(Some).map_err(|error| Failure::from(error).within(format_args!("{path:?}")))
     }
 
     /// The secret key of something already encrypted. A new one would be of no use.
-    pub fn secret_for(&self, id: KeyId, params: &Params) -> Result<SecretKey> {
+    pub fn secret_for(&self, id: KeyId, params: &'static Params) -> Result<SecretKey> {
         let path = self.secret_path(params);
         match self.secret(params)? {
             Some(secret) if secret.id() == id => Ok(secret),

@@ -42,11 +42,17 @@ impl Session {
     }
 
     /// Runs the job, after uploading its key if the server lacks a sound one.
-    pub async fn evaluate(&self, program: &Program, inputs: &[Ciphertext], options: &Options) -> Result<Evaluation> {
-        let (id, params) = (inputs[0].key_id(), inputs[0].params());
+    pub async fn evaluate(
+        &self,
+        program: &Program,
+        inputs: &[Ciphertext],
+        params: &'static Params,
+        options: &Options,
+    ) -> Result<Evaluation> {
+        let id = inputs[0].key_id();
         let run = async || {
             let bar = progress::rotations("Computing");
-            let job = self.client.evaluate(program, inputs);
+            let job = self.client.evaluate(program, inputs).params(params);
             job.on_progress(|job| progress::set(&bar, job.done, job.total)).await
         };
         // Asking first keeps a first use out of the server's count of failed jobs.

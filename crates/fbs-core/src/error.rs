@@ -41,6 +41,8 @@ pub enum ValueError {
     UnknownName { what: &'static str, name: String, known: Vec<&'static str> },
     #[error("{value} does not fit {ty}: expected {} to {}", ty.min(), ty.max())]
     OutOfRange { value: i128, ty: IntType },
+    #[error("the set `{set}` holds values of at most {most} bits, not {ty}")]
+    TooWide { ty: IntType, set: &'static str, most: u32 },
     #[error("the vector is empty: expected at least one value")]
     Empty,
     #[error("a vector of {len} values is past the limit of {limit}")]
@@ -111,6 +113,8 @@ pub enum PlanError {
     TableEntry { index: usize, value: i128, ty: IntType },
     #[error("method {method} cannot run {operation}, because {reason}: use {instead}")]
     Method { method: Method, operation: &'static str, reason: &'static str, instead: Method },
+    #[error("the set `{set}` cannot run {operation} by method {method}, because {reason}: use {instead}")]
+    Set { set: &'static str, method: Method, operation: &'static str, reason: &'static str, instead: &'static str },
     #[error("{found} {what} are past the limit of {limit}")]
     TooLarge { what: &'static str, found: usize, limit: usize },
     #[error("an operand's noise, 2^{:.1}, is past the 2^{:.1} that a bootstrap can take", variance.log2(), limit.log2())]

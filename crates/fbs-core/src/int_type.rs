@@ -73,9 +73,19 @@ impl IntType {
             if digit >> self.digit_bits(index) != 0 {
                 return None;
             }
-            pattern |= i128::from(digit) << (2 * index);
+            pattern |= digit << (2 * index);
         }
-        Some(if pattern > self.max() { pattern - (1 << self.bits) } else { pattern })
+        self.of_pattern(pattern)
+    }
+
+    pub(crate) fn pattern(self, value: i128) -> u64 {
+        value as u64 & u64::MAX >> (64 - self.bits)
+    }
+
+    /// `None` for a pattern that is too wide.
+    pub(crate) fn of_pattern(self, pattern: u64) -> Option<i128> {
+        let pattern = i128::from(pattern);
+        (pattern >> self.bits == 0).then(|| if pattern > self.max() { pattern - (1 << self.bits) } else { pattern })
     }
 }
 

@@ -27,6 +27,7 @@
 
 mod ciphertext;
 mod circuit;
+mod encoding;
 mod error;
 mod execution;
 mod format;

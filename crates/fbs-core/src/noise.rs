@@ -3,7 +3,8 @@
 use std::f64::consts::{LOG2_E, PI};
 
 use crate::params::{
-    BOX, BOXES, Grouping, KEY_DROPPED_BITS, LOG_N, N, PACKING_BITS, Params, Precision, RESULT_BITS, RotationGadget,
+    BIT_GADGET, BOX, Family, Gadget, Grouping, KEY_DROPPED_BITS, LOG_N, N, Params, Precision, RESULT_BITS,
+    RotationGadget,
 };
 
 /// A set's variances.
@@ -21,6 +22,15 @@ pub(crate) struct Noise {
     pub result: f64,
     /// The most that a rotation's selector may have.
     pub limit: f64,
+    /// Added by the key switch and the modulus switch to multiples of 4.
+    pub coarse_switch: f64,
+    /// The mean of what a CMux adds, for the low and for the high bit of a digit.
+    pub cmux: [f64; 2],
+    /// How far a phase may stray.
+    pub half_box: f64,
+    /// What the planner may build, and what a fine rotation costs.
+    pub family: Family,
+    pub fine_digits: usize,
 }
 
 impl Noise {
@@ -30,21 +40,54 @@ impl Noise {
             variance: fresh + rounding(64 - KEY_DROPPED_BITS),
             weight: WEIGHT_MARGIN * expected_weight(params),
         };
-        let switch =
-            key_switch(params) + params.steps() as f64 * rounding_variance(params.grouping) / (2.0 * N as f64).powi(2);
-        let automorphism = key.product(&[PACKING_BITS; 2]) + key.weight * rounding(2 * PACKING_BITS);
-        // A box sums 128 coefficients of packing's last level, 64 of the one before, and so on. Half
-        // of the transforms' error is common to neighbours, through the key's mean.
-        let window = |terms: f64| terms * automorphism + terms * terms * key.transforms(&[PACKING_BITS; 2]) / 2.0;
+        let (slices, companions) = params.slicing().map_or((1, 0), |slicing| (slicing.slices, slicing.companions));
+        // A companion's mean square error is 7/12 in place of 1/12, and the centring leaves a quarter.
+        let rounded = params.steps() as f64 * rounding_variance(params.grouping) + companions as f64 / 8.0;
+        let modulus_switch = rounded / ((2 * slices * N) as f64).powi(2);
+        let (switch, half_box) = (key_switch(params) + modulus_switch, params.encoding().unit() as f64 / 2f64.powi(65));
+
+        let (packing, fine) = (params.packing, key.rotation(params, params.fine));
+        let automorphism = key.product(packing) + key.weight * dropped(packing);
+        // A box sums 128 coefficients of packing's last level, 64 of the one before, and so on. Through
+        // the key's mean, some of the transforms' error is common to neighbours: about a fifth.
+        let window = |terms: f64| terms * automorphism + terms * terms * key.transforms(packing) * 0.3;
+        // A GGSW's mask rows are its body rows times the key. The error of a trace or a scheme switch
+        // thus meets the key twice, and the key's mean makes its lowest frequency N/π.
+        let twice_keyed = 2.0 * (N as f64 / PI).powi(4) / N as f64 + 2.0 * key.weight.powi(2);
+        let traced = 2.0
+            * (twice_keyed * (key.transforms(packing) / key.weight + dropped(packing))
+                + key.weight * key.product(packing));
+        // The high bit is one coefficient of a rotation. The low bit is three, with signs under which their
+        // common third or more counts once.
+        let cmux = |gain: f64| {
+            let bit = fine * gain;
+            digit_energy(BIT_GADGET) * (traced + (1.0 + key.weight) * bit / N as f64)
+                + (1.0 + key.weight) * dropped(BIT_GADGET)
+        };
         Self {
             fresh,
             switch,
             fast: key.rotation(params, params.fast),
-            fine: key.rotation(params, params.fine),
+            fine,
             table: (0..LOG_N).map(|level| (BOX >> level).max(1) as f64).map(window).sum(),
             result: LOG_N as f64 * automorphism + (1.0 + key.weight) * rounding(RESULT_BITS),
-            limit: (HALF_BOX / SAFE_DEVIATIONS).powi(2) - switch,
+            limit: (half_box / SAFE_DEVIATIONS).powi(2) - switch,
+            coarse_switch: key_switch(params) + 16.0 * modulus_switch,
+            cmux: [2.4, 1.0].map(cmux),
+            half_box,
+            family: params.family,
+            fine_digits: params.fine.digits,
         }
+    }
+
+    /// What to state for the output of a CMux tree.
+    ///
+    /// That noise is Gaussian only given the GGSWs' own errors, which are few: its variance is itself
+    /// χ² with as little as one degree for each input digit. Four times the mean for eight digits
+    /// keeps such a mixture within a Gaussian's failure rate wherever the budget admits it, and fewer
+    /// digits only give less.
+    pub fn multiplexed(&self) -> f64 {
+        4.0 * 8.0 * (self.cmux[0] + self.cmux[1])
     }
 
     pub fn rotation(&self, precision: Precision) -> f64 {
@@ -54,26 +97,15 @@ impl Noise {
         }
     }
 
-    /// The variance of `Σ weights[k] · box k` of one rotation, over one box's.
-    ///
-    /// Errors in the mask are multiplied by the key, whose mean of ½ adds them into every
-    /// coefficient with a sign that flips on wrapping around. That shared part is at most half.
-    pub fn box_sum_gain(weights: &[f64; BOXES]) -> f64 {
-        let independent: f64 = weights.iter().map(|w| w * w).sum();
-        let flipped_before = |k: usize| weights[k..].iter().sum::<f64>() - weights[..k].iter().sum::<f64>();
-        let shared = (0..BOXES).map(|k| flipped_before(k).powi(2)).sum::<f64>() / BOXES as f64;
-        independent.max((independent + shared) / 2.0)
-    }
-
     pub fn log2_rotation_failure(&self, selector: f64) -> f64 {
-        log2_failure(selector + self.switch)
+        self.log2_failure(selector + self.switch)
     }
-}
 
-/// A bound on the chance that Gaussian noise leaves its box: `erfc(x) ≤ exp(−x²)/(x√π)`.
-pub(crate) fn log2_failure(variance: f64) -> f64 {
-    let x = HALF_BOX / (2.0 * variance).sqrt();
-    (-x * x * LOG2_E - (x * PI.sqrt()).log2()).min(0.0)
+    /// A bound on the chance that Gaussian noise leaves its box: `erfc(x) ≤ exp(−x²)/(x√π)`.
+    pub fn log2_failure(&self, variance: f64) -> f64 {
+        let x = self.half_box / (2.0 * variance).sqrt();
+        (-x * x * LOG2_E - (x * PI.sqrt()).log2()).min(0.0)
+    }
 }
 
 /// `log2(2^a + 2^b)`
@@ -87,7 +119,7 @@ pub(crate) fn log2_sum(a: f64, b: f64) -> f64 {
 pub(crate) fn rounding_variance(grouping: Grouping) -> f64 {
     match grouping {
         Grouping::Pairs => 0.0391,
-        Grouping::Blocks(bits) => [0.0372, 0.0416, 0.0449, 0.0475][bits - 3],
+        Grouping::Blocks(bits) => [1.0 / 48.0, 0.0309, 0.0372, 0.0416, 0.0449, 0.0475][bits - 1],
     }
 }
 
@@ -101,33 +133,36 @@ impl KeyNoise {
     /// Each step rounds the accumulator once. Each pattern's product is multiplied by `X^a − 1`,
     /// which doubles its variance.
     fn rotation(&self, params: &Params, gadget: RotationGadget) -> f64 {
-        let rounded = self.weight * rounding(gadget.mask_bits * gadget.mask_levels) + rounding(gadget.body_bits);
-        let sizes = [gadget.mask_bits, gadget.body_bits, gadget.mask_bits];
-        let products = 2.0 * params.grouping.patterns() as f64 * self.product(&sizes[..gadget.digits()]);
-        params.steps() as f64 * (rounded + products)
+        let [mask, body] = gadget.parts();
+        let products = 2.0 * params.grouping.patterns() as f64 * (self.product(mask) + self.product(body));
+        params.steps() as f64 * (self.weight * dropped(mask) + dropped(body) + products)
     }
 
-    /// Digits of these sizes times a key: the key's own noise, and the transforms' error.
-    fn product(&self, digit_bits: &[u32]) -> f64 {
-        digit_energy(digit_bits) * self.variance + self.transforms(digit_bits)
+    /// One polynomial's digits times a key: the key's own noise, and the transforms' error.
+    fn product(&self, gadget: Gadget) -> f64 {
+        digit_energy(gadget) * self.variance + self.transforms(gadget)
     }
 
     /// An error relative to the product with a uniform mask and body. The mask's meets the key.
-    fn transforms(&self, digit_bits: &[u32]) -> f64 {
-        digit_energy(digit_bits) / 12.0 * TRANSFORM_ERROR * (1.0 + self.weight)
+    fn transforms(&self, gadget: Gadget) -> f64 {
+        digit_energy(gadget) / 12.0 * TRANSFORM_ERROR * (1.0 + self.weight)
     }
 }
 
-/// The sum of the squares of one polynomial of digits for each size.
-fn digit_energy(digit_bits: &[u32]) -> f64 {
-    N as f64 * digit_bits.iter().map(|&bits| (power_of_four(bits as i32) + 2.0) / 12.0).sum::<f64>()
+/// The sum of the squares of one polynomial's digits.
+fn digit_energy(gadget: Gadget) -> f64 {
+    (N * gadget.levels) as f64 * (power_of_four(gadget.bits as i32) + 2.0) / 12.0
+}
+
+/// Of what the digits leave out.
+fn dropped(gadget: Gadget) -> f64 {
+    rounding(gadget.unit_log(gadget.levels - 1))
 }
 
 /// The tail's digits times the key's noise, the tail's centred rounding, and rounding to 32 bits.
 fn key_switch(params: &Params) -> f64 {
-    let (n, bits, levels) = (params.small_dimension as f64, params.switch.bits, params.switch.levels as u32);
-    let digits = f64::from(levels) * (power_of_four(bits as i32) + 2.0) / 12.0;
-    let element = KEY_NOISE_MARGIN * digits * params.small_deviation().powi(2) + rounding(bits * levels) / 4.0;
+    let (n, digits) = (params.small_dimension as f64, digit_energy(params.switch) / N as f64);
+    let element = KEY_NOISE_MARGIN * digits * params.small_deviation().powi(2) + dropped(params.switch) / 4.0;
     (N as f64 - n) * element + (n + 1.0) * rounding(32)
 }
 
@@ -149,7 +184,6 @@ fn power_of_four(exponent: i32) -> f64 {
     4f64.powi(exponent)
 }
 
-const HALF_BOX: f64 = 1.0 / (4 * BOXES) as f64;
 /// A Gaussian passes this many deviations with probability below 2^−128.
 const SAFE_DEVIATIONS: f64 = 13.11;
 /// Five deviations of a ring key's weight.
@@ -173,15 +207,34 @@ mod tests {
     #[test]
     fn the_tail_bound_is_tight_at_six_deviations() {
         let exact = 1.973e-9_f64.log2();
-        let bound = log2_failure((HALF_BOX / 6.0).powi(2));
+        let bound = Noise::of(Params::DEFAULT).log2_failure((1.0_f64 / 64.0 / 6.0).powi(2));
         assert!(bound > exact && bound < exact + 0.05);
     }
 
     #[test]
-    fn a_less_than_step_takes_rotation_outputs_without_a_refresh() {
+    fn each_set_takes_its_own_outputs_without_a_refresh() {
         for params in Params::all() {
             let noise = Noise::of(params);
-            assert!(121.0 * (noise.fast + noise.result) < noise.limit, "{noise:?}");
+            // A less-than step, or a gate on two halves of the digit.
+            let deviations = params.slicing().map_or(11, |slicing| {
+                if slicing.digit_bits % 2 == 0 { (1 << (slicing.digit_bits / 2)) + 1 } else { 1 }
+            });
+            assert!(f64::from(deviations).powi(2) * (noise.fast + noise.result) < noise.limit, "{noise:?}");
         }
+    }
+
+    /// Integrates the Gaussian tail over the χ² that scales a CMux tree's share of a selector.
+    #[test]
+    fn a_cmux_trees_heavy_tail_stays_within_the_failure_rate() {
+        let noise = Noise::of(Params::by_name("circuit").unwrap());
+        let mean = noise.limit * 8.0 * (noise.cmux[0] + noise.cmux[1]) / noise.multiplexed();
+        let term = |scale: f64| {
+            let density = 256.0 / 6.0 * scale.powi(3) * (-4.0 * scale).exp();
+            (density * 0.01).log2() + noise.log2_rotation_failure(mean * scale)
+        };
+        let failure = (1..10_000).map(|step| term(f64::from(step) * 0.01)).fold(f64::NEG_INFINITY, log2_sum);
+        assert!(failure <= -128.0, "{failure}");
+        assert!(noise.multiplexed() + noise.result < noise.limit);
+        assert!(noise.log2_failure(noise.limit + noise.coarse_switch / 16.0) <= -128.0);
     }
 }

@@ -12,19 +12,58 @@ use crate::params::{N, Params};
 pub(crate) const SEED_BYTES: usize = 16;
 pub(crate) type MaskSeed = [u8; SEED_BYTES];
 
-pub(crate) fn system_random<const LEN: usize>() -> [u8; LEN] {
-    let mut bytes = [0; LEN];
-    getrandom::fill(&mut bytes).expect("the system's random generator failed");
-    bytes
+/// Where keys, seeds and noise come from.
+pub(crate) enum Entropy {
+    System,
+    /// For measurements that repeat. No key that leaves this crate is made from it.
+    Repeatable(Box<blake3::OutputReader>),
+}
+
+impl Entropy {
+    pub fn repeatable(label: &[u8]) -> Self {
+        Self::Repeatable(Box::new(blake3::Hasher::new().update(label).finalize_xof()))
+    }
+
+    pub fn draw<const LEN: usize>(&mut self) -> [u8; LEN] {
+        let mut bytes = [0; LEN];
+        match self {
+            Self::System => getrandom::fill(&mut bytes).expect("the system's random generator failed"),
+            Self::Repeatable(stream) => stream.fill(&mut bytes),
+        }
+        bytes
+    }
+
+    /// An independent source, for another thread.
+    pub fn fork(&mut self) -> Self {
+        match self {
+            Self::System => Self::System,
+            Self::Repeatable(_) => Self::repeatable(&self.draw::<32>()),
+        }
+    }
+}
+
+impl Seeder for Entropy {
+    fn seed(&mut self) -> Seed {
+        Seed(u128::from_le_bytes(self.draw()))
+    }
+
+    fn is_available() -> bool {
+        true
+    }
 }
 
 /// Encrypts polynomials under the ring key, and gives the masks' seed and the bodies.
-pub(crate) fn encrypt_rings(params: &Params, key: &[u64], messages: &[u64]) -> (MaskSeed, Vec<u64>) {
-    let seed = system_random();
+pub(crate) fn encrypt_rings(
+    params: &Params,
+    key: &[u64],
+    messages: &[u64],
+    entropy: &mut Entropy,
+) -> (MaskSeed, Vec<u64>) {
+    let seed = entropy.draw();
     let mut list = ring_list(seed, vec![0; messages.len()]);
     let key = GlweSecretKey::from_container(key, PolynomialSize(N));
     let noise = DynamicDistribution::new_t_uniform(params.ring_noise_bits);
-    encrypt_seeded_glwe_ciphertext_list(&key, &mut list, &PlaintextList::from_container(messages), noise, &mut System);
+    encrypt_seeded_glwe_ciphertext_list(&key, &mut list, &PlaintextList::from_container(messages), noise, entropy);
     (seed, list.into_container())
 }
 
@@ -34,30 +73,23 @@ pub(crate) fn expand_rings(seed: MaskSeed, bodies: Vec<u64>) -> Vec<u64> {
 }
 
 /// Encrypts values modulo 2^32 under the ring key's prefix.
-pub(crate) fn encrypt_small(params: &Params, key: &[u64], messages: &[u32]) -> (MaskSeed, Vec<u32>) {
-    let seed = system_random();
+pub(crate) fn encrypt_small(
+    params: &Params,
+    key: &[u64],
+    messages: &[u32],
+    entropy: &mut Entropy,
+) -> (MaskSeed, Vec<u32>) {
+    let seed = entropy.draw();
     let mut list = small_list(params, seed, vec![0; messages.len()]);
     let prefix = Zeroizing::new(key[..params.small_dimension].iter().map(|&bit| bit as u32).collect::<Vec<_>>());
     let key = LweSecretKey::from_container(&prefix[..]);
     let noise = Gaussian::from_dispersion_parameter(StandardDev(params.small_deviation()), 0.0);
-    encrypt_seeded_lwe_ciphertext_list(&key, &mut list, &PlaintextList::from_container(messages), noise, &mut System);
+    encrypt_seeded_lwe_ciphertext_list(&key, &mut list, &PlaintextList::from_container(messages), noise, entropy);
     (seed, list.into_container())
 }
 
 pub(crate) fn expand_small(params: &Params, seed: MaskSeed, bodies: Vec<u32>) -> Vec<u32> {
     small_list(params, seed, bodies).decompress_into_lwe_ciphertext_list().into_container()
-}
-
-struct System;
-
-impl Seeder for System {
-    fn seed(&mut self) -> Seed {
-        Seed(u128::from_le_bytes(system_random()))
-    }
-
-    fn is_available() -> bool {
-        true
-    }
 }
 
 fn ring_list(seed: MaskSeed, bodies: Vec<u64>) -> SeededGlweCiphertextListOwned<u64> {

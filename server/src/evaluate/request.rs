@@ -72,10 +72,10 @@ impl Header {
         };
         let chunk = Chunk::from_bytes(&message.data)?;
         let key = KeyName { id: chunk.key_id(), params: chunk.params() };
-        if key != self.key {
+        if key.id != self.key.id || !self.key.params.accepts(key.params) {
             return Err(Failure::KeyMismatch(format!(
                 "input {index} is under the key {key}, and the job under the key {}: \
-                 all operands must share one key",
+                 all operands must share its secret key and encoding",
                 self.key
             )));
         }

@@ -41,12 +41,12 @@ pub async fn lut(args: &Lut, options: &Options) -> Result<()> {
     compute(Program::step(operation, job.method), inputs, job, options).await
 }
 
-async fn compute(program: Program, inputs: Inputs, job: &Job, options: &Options) -> Result<()> {
-    let shapes = inputs.shapes()?;
-    program.output_types(&shapes)?;
-    if options.params.is_none() && inputs.params != Params::DEFAULT {
-        progress::note(format_args!("Using the set `{}`, as the operands do", inputs.params.name()));
+async fn compute(program: Program, mut inputs: Inputs, job: &Job, options: &Options) -> Result<()> {
+    program.output_types(&inputs.shapes(inputs.params)?)?;
+    if options.params.is_none() {
+        inputs.choose_set(&program);
     }
+    let shapes = inputs.shapes(inputs.params)?;
     if !job.dry_run && !job.clear {
         return compute_encrypted(&program, inputs, job, options).await;
     }
@@ -75,7 +75,7 @@ async fn compute_encrypted(program: &Program, inputs: Inputs, job: &Job, options
     let secret = inputs.secret_key(destination.is_none(), options)?;
     let vectors = inputs.into_encrypted(secret.as_ref())?;
 
-    let evaluation = session.evaluate(program, &vectors, options).await?;
+    let evaluation = session.evaluate(program, &vectors, params, options).await?;
     let stats = job_stats(&evaluation.stats, params);
     if let Some(destination) = destination {
         destination.write(&evaluation.outputs[0].to_bytes())?;
@@ -131,7 +131,7 @@ impl Inputs {
                 )));
             } else if found_type != ty {
                 return Err(Failure::Input(format!("{source} has the type {found_type}; expected {ty}")));
-            } else if vector.params() != params {
+            } else if !params.accepts(vector.params()) {
                 let expected = params.name();
                 return Err(Failure::Input(format!("{source} is of the set `{found_set}`; expected `{expected}`")));
             }
@@ -156,7 +156,7 @@ impl Inputs {
         let (found_type, found_set) = (table.shape().ty(), table.params().name());
         if let Some(expected) = out_type.filter(|&ty| ty != found_type) {
             return Err(Failure::Input(format!("{source} has the type {found_type}; expected {expected}")));
-        } else if table.params() != self.params {
+        } else if !self.params.accepts(table.params()) {
             let expected = self.params.name();
             return Err(Failure::Input(format!("{source} is of the set `{found_set}`; expected `{expected}`")));
         }
@@ -164,9 +164,32 @@ impl Inputs {
         Ok(())
     }
 
-    fn shapes(&self) -> Result<Vec<Shape>> {
+    /// Keeps the operands' set, or `default`, unless only another can do the job by its method: then
+    /// it takes the one with the smallest key. Only a table can need another.
+    fn choose_set(&mut self, program: &Program) {
+        let needs_another = matches!(program.method(), Method::Chaining | Method::Sorted | Method::Circuit);
+        let can_do = |&params: &&'static Params| {
+            let is_foreign =
+                |vector: &Vector| matches!(vector, Vector::Encrypted(_, vector) if !params.accepts(vector.params()));
+            params.secret_name() == self.params.secret_name()
+                && !self.vectors.iter().any(is_foreign)
+                && self.shapes(params).is_ok_and(|shapes| Plan::new(program, &shapes, params, 1).is_ok())
+        };
+        if needs_another && matches!(program.operation(), Operation::Lut(_)) && !can_do(&self.params) {
+            if let Some(params) =
+                Params::all().iter().copied().filter(can_do).min_by_key(|params| params.upload_bytes())
+            {
+                progress::note(format_args!("Using the set `{}`, the smallest that can do this", params.name()));
+                self.params = params;
+            }
+        } else if self.params != Params::DEFAULT {
+            progress::note(format_args!("Using the set `{}`, as the operands do", self.params.name()));
+        }
+    }
+
+    fn shapes(&self, params: &Params) -> Result<Vec<Shape>> {
         let shape = |vector: &Vector| match vector {
-            Vector::Clear(ty, values) => Ok(Shape::fresh(*ty, values.len(), self.params)?),
+            Vector::Clear(ty, values) => Ok(Shape::fresh(*ty, values.len(), params)?),
             Vector::Encrypted(_, vector) => Ok(vector.shape()),
         };
         self.vectors.iter().map(shape).collect()

@@ -90,7 +90,7 @@ impl Chunk {
 
     /// Where the digits of the vector's value `index` lie.
     pub(crate) fn coefficients(&self, index: usize) -> impl Iterator<Item = usize> {
-        let digits = self.shape().ty().digits();
+        let digits = self.params().encoding().digits(self.shape().ty());
         (0..digits).map(move |digit| ((index - self.start()) * digits + digit) * self.stride())
     }
 
@@ -145,17 +145,23 @@ impl Header {
             .into_iter()
             .find(|&known| known as u8 == layout)
             .ok_or(FORMAT.invalid("layout"))?;
-        let ty = IntType::new(signed == 1, bits.into()).ok().filter(|_| signed <= 1).ok_or(FORMAT.invalid("type"))?;
+        let ty = IntType::new(signed == 1, bits.into())
+            .ok()
+            .filter(|ty| signed <= 1 && ty.bits() <= params.encoding().most_bits())
+            .ok_or(FORMAT.invalid("type"))?;
         let shape = Shape::new(ty, len, variance).map_err(|_| FORMAT.invalid("length or noise bound"))?;
         // Only the last chunk may be short, so a vector's size in bytes follows from its shape.
-        if start >= len || !start.is_multiple_of(shape.chunk_len()) || count != shape.chunk_len().min(len - start) {
+        if start >= len
+            || !start.is_multiple_of(shape.chunk_len(params))
+            || count != shape.chunk_len(params).min(len - start)
+        {
             return Err(FORMAT.invalid("range of values").into());
         }
         Ok((Self { params, key_id, shape, start, count }, layout))
     }
 
     fn digits(&self) -> usize {
-        self.count * self.shape.ty().digits()
+        self.count * self.params.encoding().digits(self.shape.ty())
     }
 }
 

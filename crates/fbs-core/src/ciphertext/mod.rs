@@ -92,6 +92,6 @@ impl Ciphertext {
     }
 
     pub(crate) fn chunk_of(&self, index: usize) -> &Chunk {
-        &self.chunks[index / self.shape().chunk_len()]
+        &self.chunks[index / self.shape().chunk_len(self.params())]
     }
 }

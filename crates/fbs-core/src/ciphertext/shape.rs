@@ -25,6 +25,10 @@ impl Shape {
 
     /// The shape of a vector that was just encrypted.
     pub fn fresh(ty: IntType, len: usize, params: &Params) -> Result<Self> {
+        let most = params.encoding().most_bits();
+        if ty.bits() > most {
+            return Err(ValueError::TooWide { ty, set: params.name(), most }.into());
+        }
         Self::new(ty, len, Noise::of(params).fresh)
     }
 
@@ -44,7 +48,7 @@ impl Shape {
     }
 
     /// The most values whose digits fit one ring ciphertext.
-    pub(crate) fn chunk_len(&self) -> usize {
-        N / self.ty.digits()
+    pub(crate) fn chunk_len(&self, params: &Params) -> usize {
+        N / params.encoding().digits(self.ty)
     }
 }

@@ -132,6 +132,33 @@ impl Builder {
         [(y, 1), (x, -1)].into_iter().take(1 + usize::from(both)).map(settle).collect()
     }
 
+    /// `table[selector]`, by one sorted bootstrap.
+    pub fn sorted(&mut self, selector: &Linear, table: Vec<u64>) -> Linear {
+        let selector = self.add(Node::Switch(selector.clone()), vec![self.variance(selector)]);
+        Linear::atom(self.add(Node::Sorted { selector, table }, vec![self.noise.rotation(Precision::Fast)]), 0)
+    }
+
+    /// The `digits` digits of an entry, by circuit bootstrapping and a CMux tree. `index` has each digit
+    /// of the entry's index, the lowest first, with its count of bits.
+    pub fn multiplex<'a>(
+        &mut self,
+        index: impl Iterator<Item = (&'a Linear, u32)>,
+        entries: &[u64],
+        digits: usize,
+    ) -> Vec<Linear> {
+        let mut bits = Vec::new();
+        for (digit, count) in index {
+            // Its boxes and its modulus switch's steps are four times as wide. In an ordinary box it would fail like this.
+            let equivalent = self.variance(digit) + self.noise.coarse_switch / 16.0 - self.noise.switch;
+            let selector = self.add(Node::CoarseSwitch(digit * 4), vec![equivalent]);
+            let rotation =
+                Node::Rotate { selector, table: Boxes::Gadget, precision: Precision::Fine, is_spread: false };
+            let rotation = self.add(rotation, vec![]);
+            bits.extend((0..count as usize).map(|bit| self.add(Node::Bit { rotation, bit }, vec![])));
+        }
+        self.add_list(Node::Mux { bits, entries: entries.to_vec(), digits }, vec![self.noise.multiplexed(); digits])
+    }
+
     pub fn greatest_variance(&self, values: &[Linear]) -> f64 {
         values.iter().map(|value| self.variance(value)).fold(0.0, f64::max)
     }
@@ -152,14 +179,17 @@ impl Builder {
         let limit = self.noise.limit * (1.0 + 1e-12);
         let mut log2_failure = f64::NEG_INFINITY;
         for node in &self.nodes {
-            if let Node::Rotate { selector, is_spread, .. } = *node {
-                let variance = self.variances[selector][0];
-                let variance = if is_spread { with_less_margin(&self.noise, variance) } else { variance };
-                if variance > limit {
-                    return None;
+            let variance = match *node {
+                Node::Rotate { selector, is_spread: true, .. } => {
+                    with_less_margin(&self.noise, self.variances[selector][0])
                 }
-                log2_failure = log2_sum(log2_failure, self.noise.log2_rotation_failure(variance));
+                Node::Rotate { selector, .. } | Node::Sorted { selector, .. } => self.variances[selector][0],
+                _ => continue,
+            };
+            if variance > limit {
+                return None;
             }
+            log2_failure = log2_sum(log2_failure, self.noise.log2_rotation_failure(variance));
         }
         let sources: Vec<_> = self.nodes.iter().map(Node::sources).collect();
         let mut readers = vec![vec![]; sources.len()];
@@ -167,7 +197,7 @@ impl Builder {
             sources.iter().for_each(|&source| readers[source].push(node));
         }
         let inputs = self.nodes.iter().take_while(|node| matches!(node, Node::Input(_))).count();
-        let cost = Cost::new(&self.nodes, &sources, log2_failure);
+        let cost = Cost::new(&self.noise, &self.nodes, &sources, log2_failure);
         let schedule = Schedule::new(&sources, &readers);
         Some(Circuit { nodes: self.nodes, sources, readers, inputs, outputs, cost, schedule })
     }

@@ -34,11 +34,32 @@ impl Circuit {
                 }
                 Node::Combine(list) | Node::Pack(list) => list.iter().map(sum).collect(),
                 Node::Halve(list) => list.iter().map(|value| sum(value) >> 1).collect(),
-                Node::Switch(value) => vec![sum(value)],
+                Node::Switch(value) | Node::CoarseSwitch(value) => vec![sum(value)],
+                Node::Sorted { selector, table } => {
+                    let unit = (1 << 63) / table.len() as u64;
+                    let entry = (values[*selector][0].wrapping_add(unit / 2) / unit) as usize;
+                    vec![table.get(entry).copied().unwrap_or_else(|| table[entry - table.len()].wrapping_neg())]
+                }
+                // A GGSW's noise shows in the CMuxes. Until then the digit and its bits are plain numbers.
+                Node::Rotate { selector, table: Boxes::Gadget, .. } => {
+                    values.push(vec![values[*selector][0].wrapping_add(2 * DELTA) / (4 * DELTA)].into());
+                    continue;
+                }
+                Node::Bit { rotation, bit } => {
+                    let digit = values[*rotation][0];
+                    // Past the padding bit, the gadget table has the other sign.
+                    values.push(vec![(digit >> bit ^ digit >> 2) & 1].into());
+                    continue;
+                }
+                Node::Mux { bits, entries, digits } => {
+                    let index = bits.iter().rev().fold(0, |index, &bit| 2 * index + values[bit][0] as usize);
+                    (0..*digits).map(|digit| (entries[index] >> (2 * digit) & 3) * DELTA).collect()
+                }
                 Node::Rotate { selector, table, is_spread, .. } => {
                     let table = match table {
                         Boxes::Clear(table) => &table[..],
                         Boxes::Packed(node) => &values[*node][..],
+                        Boxes::Gadget => unreachable!("it has its own arm"),
                     };
                     let entry = |at: usize| {
                         if (at / BOXES).is_multiple_of(2) {

@@ -1,7 +1,10 @@
 //! What a circuit costs. The unit of work is one fast rotation in a batch, with its key switch.
 
 use super::{Node, NodeId};
-use crate::params::Precision;
+use crate::{
+    noise::Noise,
+    params::{N, Precision},
+};
 
 #[derive(Debug)]
 pub(crate) struct Cost {
@@ -14,11 +17,11 @@ pub(crate) struct Cost {
 }
 
 impl Cost {
-    pub(super) fn new(nodes: &[Node], sources: &[Vec<NodeId>], log2_failure: f64) -> Self {
+    pub(super) fn new(noise: &Noise, nodes: &[Node], sources: &[Vec<NodeId>], log2_failure: f64) -> Self {
         let (mut depths, mut levels) = (Vec::new(), Vec::new());
         for (node, sources) in nodes.iter().zip(sources) {
             let mut depth = sources.iter().map(|&source| depths[source]).max().unwrap_or(0);
-            if let Node::Rotate { .. } = node {
+            if node.is_rotation() {
                 levels.resize(levels.len().max(depth + 1), 0);
                 levels[depth] += 1;
                 depth += 1;
@@ -26,7 +29,7 @@ impl Cost {
             depths.push(depth);
         }
         let packs = nodes.iter().filter(|node| matches!(node, Node::Pack(_))).count();
-        Self { work: nodes.iter().map(work).sum(), packs, log2_failure, levels }
+        Self { work: nodes.iter().map(|node| work(noise, node)).sum(), packs, log2_failure, levels }
     }
 
     pub fn rotations(&self) -> usize {
@@ -40,15 +43,19 @@ impl Cost {
 }
 
 /// Per digit or term, a linear node is a pass over 16 KiB.
-fn work(node: &Node) -> f64 {
+fn work(noise: &Noise, node: &Node) -> f64 {
     match node {
         Node::Input(_) => 0.01,
         Node::Table => 0.0,
         Node::Combine(values) | Node::Halve(values) => 0.003 * values.len() as f64,
-        Node::Switch(_) => 0.05,
+        Node::Switch(_) | Node::CoarseSwitch(_) => 0.05,
         Node::Pack(_) => 0.08,
         Node::Rotate { precision: Precision::Fast, .. } => 0.95,
-        Node::Rotate { precision: Precision::Fine, .. } => 1.3,
+        Node::Rotate { precision: Precision::Fine, .. } => 0.25 + 0.35 * noise.fine_digits as f64,
+        // A slice for each 16 entries, of which a step updates two thirds.
+        Node::Sorted { table, .. } => table.len() as f64 / 16.0 * 1.7,
+        Node::Bit { .. } => 0.35,
+        Node::Mux { bits, entries, digits } => 0.008 * (bits.len() + entries.len() * digits / N) as f64,
     }
 }
 

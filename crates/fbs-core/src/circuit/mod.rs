@@ -58,17 +58,33 @@ pub(crate) enum Node {
     /// A table, moved so that box `k` holds entry `selector + k`. Past its end, entries repeat
     /// with the other sign. If it `is_spread`, neighbours of the boxes' coefficients are read too.
     Rotate { selector: NodeId, table: Boxes, precision: Precision, is_spread: bool },
+    /// Entry `selector` of a table with a phase for each value of a wide digit.
+    Sorted { selector: NodeId, table: Vec<u64> },
+    /// A digit's selector for circuit bootstrapping: four times the phase, and multiples of 4.
+    CoarseSwitch(Linear),
+    /// A GGSW of one bit of the digit that rotated the gadget table.
+    Bit { rotation: NodeId, bit: usize },
+    /// The digits of the entry that these bits index, the lowest first.
+    Mux { bits: Vec<NodeId>, entries: Vec<u64>, digits: usize },
 }
 
 impl Node {
+    pub fn is_rotation(&self) -> bool {
+        matches!(self, Self::Rotate { .. } | Self::Sorted { .. })
+    }
+
     fn sources(&self) -> Vec<NodeId> {
         let mut sources: Vec<NodeId> = match self {
             Self::Input(_) | Self::Table => vec![],
             Self::Combine(values) | Self::Halve(values) | Self::Pack(values) => {
                 values.iter().flat_map(Linear::nodes).collect()
             }
-            Self::Switch(value) => value.nodes().collect(),
-            Self::Rotate { selector, table: Boxes::Clear(_), .. } => vec![*selector],
+            Self::Switch(value) | Self::CoarseSwitch(value) => value.nodes().collect(),
+            Self::Rotate { selector, table: Boxes::Clear(_) | Boxes::Gadget, .. } | Self::Sorted { selector, .. } => {
+                vec![*selector]
+            }
+            Self::Bit { rotation, .. } => vec![*rotation],
+            Self::Mux { bits, .. } => bits.clone(),
             Self::Rotate { selector, table: Boxes::Packed(table), .. } => vec![*selector, *table],
         };
         sources.sort_unstable();
@@ -83,4 +99,6 @@ impl Node {
 pub(crate) enum Boxes {
     Clear([u64; BOXES]),
     Packed(NodeId),
+    /// The interleaved constants of circuit bootstrapping.
+    Gadget,
 }

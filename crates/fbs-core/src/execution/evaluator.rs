@@ -7,20 +7,23 @@ use super::{
 use crate::{
     Backend, Chunk, Ciphertext, ExpandedKey, Result,
     circuit::{Boxes, Linear, Node, coefficient},
-    kernel::{Accumulator, Lwe, Ring, add_extract, add_multiple, widen_to_boxes, zero_lwe, zero_ring},
+    kernel::{
+        Lwe, Ring, RotationScratch, SortedSelector, Switched, add_extract, add_multiple, bit_ggsw, gadget_table,
+        multiplex, widen_to_boxes, zero_lwe, zero_ring,
+    },
     params::{BOX, N, Precision},
 };
 
 /// One thread's scratch space.
 pub struct Evaluator {
     backend: Backend,
-    accumulators: Vec<Accumulator>,
+    accumulators: RotationScratch,
 }
 
 impl Evaluator {
     /// An evaluator that computes with this instruction set.
     pub fn new(backend: Backend) -> Self {
-        Self { backend, accumulators: Vec::new() }
+        Self { backend, accumulators: RotationScratch::default() }
     }
 
     /// Runs tasks of executions under `key`, and gives their outcomes in the same order.
@@ -31,7 +34,7 @@ impl Evaluator {
         for batch in tasks.chunk_by(|a, b| class(a) == class(b)) {
             let works: Vec<&NodeWork> = batch.iter().filter_map(Task::node_work).collect();
             match works.first().map(|work| work.node()) {
-                Some(Node::Switch(_)) => done.extend(self.switch(key, &works)),
+                Some(Node::Switch(_) | Node::CoarseSwitch(_)) => done.extend(self.switch(key, &works)),
                 Some(&Node::Rotate { precision, .. }) => done.extend(self.rotate(key, precision, &works)),
                 _ => done.extend(batch.iter().map(|task| self.run_alone(key, &task.0))),
             }
@@ -52,11 +55,20 @@ impl Evaluator {
 
     fn switch(&self, key: &ExpandedKey, works: &[&NodeWork]) -> Vec<Done> {
         let input = |work: &&NodeWork| {
-            let Node::Switch(value) = work.node() else { unreachable!("a batch has one class") };
+            let (Node::Switch(value) | Node::CoarseSwitch(value)) = work.node() else {
+                unreachable!("a batch has one class")
+            };
             self.sum(work, value)
         };
-        let selectors = key.switching.switch(self.backend, &works.iter().map(input).collect::<Vec<_>>());
-        works.iter().zip(selectors).map(|(work, selector)| work.done(Value::Selector(selector))).collect()
+        let finish = |index: usize, mask: &[u32], body| {
+            let (work, params) = (works[index], key.params());
+            work.done(match (work.node(), params.slicing()) {
+                (Node::CoarseSwitch(_), _) => Value::Selector(Switched::coarse(params.grouping, mask, body)),
+                (_, None) => Value::Selector(Switched::new(params.grouping, mask, body)),
+                (_, Some(slicing)) => Value::SortedSelector(SortedSelector::new(slicing, mask, body)),
+            })
+        };
+        key.switching.switch_with(self.backend, &works.iter().map(input).collect::<Vec<_>>(), finish)
     }
 
     fn rotate(&mut self, key: &ExpandedKey, precision: Precision, works: &[&NodeWork]) -> Vec<Done> {
@@ -67,6 +79,7 @@ impl Evaluator {
             tables.push(match table {
                 Boxes::Clear(phases) => add_to_boxes(zero_ring(), phases.iter().copied()),
                 Boxes::Packed(node) => work.source(*node).table().clone(),
+                Boxes::Gadget => gadget_table(),
             });
         }
         key.rotation(precision).rotate(self.backend, &selectors, &mut tables, &mut self.accumulators);
@@ -88,6 +101,12 @@ impl Evaluator {
                     value: Value::Digits(chunk.coefficients(element).map(extract).collect()),
                 })
             }
+            Work::Share { call, node, ref rotation } => {
+                Done(match rotation.run(self.backend, key.rotation(Precision::Fast)) {
+                    Some(table) => Outcome::Node { call, node, value: Value::Table(table) },
+                    None => Outcome::Shared,
+                })
+            }
             Work::Seal { header, ref values } => {
                 let digits: Vec<_> = values.iter().flat_map(|value| value.digits()).map(Some).collect();
                 Done(Outcome::Chunk(Chunk::packed(header, &key.packing.pack(self.backend, &digits))))
@@ -96,6 +115,14 @@ impl Evaluator {
                 Node::Combine(values) => Value::Digits(values.iter().map(|value| self.sum(work, value)).collect()),
                 Node::Halve(values) => Value::Digits(values.iter().map(|value| halve(self.sum(work, value))).collect()),
                 Node::Pack(values) => Value::Table(self.pack(key, work, values)),
+                &Node::Bit { rotation, bit } => {
+                    let square = key.square.as_ref().expect("only a set with this key is planned with bits");
+                    Value::Bit(bit_ggsw(self.backend, &key.packing, square, work.source(rotation).table(), bit))
+                }
+                Node::Mux { bits, entries, digits } => {
+                    let bits: Vec<_> = bits.iter().map(|&bit| work.source(bit).bit()).collect();
+                    Value::Digits(multiplex(self.backend, &bits, entries, *digits))
+                }
                 node => unreachable!("{node:?} is loaded or runs in a batch"),
             }),
         }

@@ -22,6 +22,7 @@ use task::{Outcome, Value, Work};
 use crate::{
     Chunk, Ciphertext, ExpandedKey, KeyError, Plan, Result,
     circuit::{Circuit, Node, NodeId},
+    kernel::SortedRotation,
     program::{Call, Place},
 };
 
@@ -59,9 +60,8 @@ impl Execution {
         if first != key.id() {
             return Err(KeyError::WrongKey { expected: key.id(), found: first }.into());
         }
-        if let Some(other) =
-            inputs.iter().map(Ciphertext::params).chain([plan.params()]).find(|&params| params != key.params())
-        {
+        let foreign = inputs.iter().map(Ciphertext::params).find(|params| !key.params().accepts(params));
+        if let Some(other) = foreign.or(Some(plan.params()).filter(|&params| params != key.params())) {
             return Err(KeyError::WrongParams { expected: key.params().name(), found: other.name() }.into());
         }
         let mut execution = Self {
@@ -91,7 +91,7 @@ impl Execution {
     /// batches of rotations.
     pub fn next_class(&self) -> Option<Class> {
         let fuller = if self.ready(Class::FINE) > self.ready(Class::FAST) { Class::FINE } else { Class::FAST };
-        [Class::LIGHT, Class::SWITCH, fuller].into_iter().find(|&class| self.ready(class) > 0)
+        [Class::LIGHT, Class::SWITCH, Class::LONE, fuller].into_iter().find(|&class| self.ready(class) > 0)
     }
 
     /// How many tasks of this class are ready.
@@ -112,6 +112,7 @@ impl Execution {
         match done.0 {
             Outcome::Node { call, node, value } => self.record(call, node, Arc::new(value)),
             Outcome::Chunk(chunk) => self.results.add_chunk(chunk),
+            Outcome::Shared => {}
         }
         self.start_calls();
     }
@@ -201,7 +202,7 @@ impl Execution {
         });
         released.into_iter().for_each(|reader| self.release(index, reader));
         self.advance(index, circuit);
-        self.rotations_done += u64::from(matches!(circuit.nodes[node], Node::Rotate { .. }));
+        self.rotations_done += u64::from(circuit.nodes[node].is_rotation());
 
         match circuit.outputs.iter().position(|output| output.node == node).map(|slot| call.writes[slot]) {
             Some(Place::Register(register)) => drop(self.registers.insert(register, value)),
@@ -241,8 +242,13 @@ impl Execution {
             state.unread -= 1;
             if state.unread == 0 { state.value.take() } else { state.value.clone() }
         };
-        let sources = plan.circuit(circuit).sources[node].iter().filter_map(read).collect();
+        let sources: Vec<_> = plan.circuit(circuit).sources[node].iter().filter_map(read).collect();
         let class = Class::of(&plan.circuit(circuit).nodes[node]);
+        if let Node::Sorted { table, .. } = &plan.circuit(circuit).nodes[node] {
+            let rotation = Arc::new(SortedRotation::new(sources[0].sorted_selector(), table, true));
+            return (0..plan.lanes())
+                .for_each(|_| self.push(class, Work::Share { call: index, node, rotation: rotation.clone() }));
+        }
         self.push(class, Work::Node(task::NodeWork { call: index, plan, circuit, node, sources }));
     }
 

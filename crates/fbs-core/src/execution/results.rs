@@ -27,8 +27,9 @@ impl Results {
     /// Gives the work of packing a chunk, once this value completes one.
     pub fn add_value(&mut self, index: usize, value: Arc<Value>) -> Option<Work> {
         let shape = self.header.shape;
-        let start = index - index % shape.chunk_len();
-        let (count, values) = (shape.chunk_len().min(shape.len() - start), self.values.entry(start).or_default());
+        let start = index - index % shape.chunk_len(self.header.params);
+        let (count, values) =
+            (shape.chunk_len(self.header.params).min(shape.len() - start), self.values.entry(start).or_default());
         values.insert(index, value);
         if values.len() < count {
             return None;

@@ -6,7 +6,7 @@ use crate::{
     Chunk, Ciphertext, Plan,
     ciphertext::Header,
     circuit::{Node, NodeId},
-    kernel::{Lwe, Ring, Switched},
+    kernel::{GadgetKey, Lwe, Ring, SortedRotation, SortedSelector, Switched},
     params::Precision,
 };
 
@@ -15,20 +15,23 @@ use crate::{
 pub struct Class(u8);
 
 impl Class {
-    pub(super) const COUNT: usize = 4;
+    pub(super) const COUNT: usize = 5;
     pub(super) const LIGHT: Self = Self(0);
     pub(super) const SWITCH: Self = Self(1);
     pub(super) const FAST: Self = Self(2);
     pub(super) const FINE: Self = Self(3);
+    /// Long tasks that gain nothing from a batch.
+    pub(super) const LONE: Self = Self(4);
 
     /// The most tasks worth running together: more would leave the cache.
     pub fn batch_limit(self) -> usize {
-        16
+        if self == Self::LONE { 1 } else { 16 }
     }
 
     pub(super) fn of(node: &Node) -> Self {
         match node {
-            Node::Switch(_) => Self::SWITCH,
+            Node::Switch(_) | Node::CoarseSwitch(_) => Self::SWITCH,
+            Node::Sorted { .. } | Node::Bit { .. } | Node::Mux { .. } => Self::LONE,
             Node::Rotate { precision: Precision::Fast, .. } => Self::FAST,
             Node::Rotate { precision: Precision::Fine, .. } => Self::FINE,
             _ => Self::LIGHT,
@@ -64,6 +67,12 @@ pub(super) enum Work {
         element: usize,
     },
     Node(NodeWork),
+    /// One thread's share of a sorted bootstrap: whatever is left when it starts.
+    Share {
+        call: usize,
+        node: NodeId,
+        rotation: Arc<SortedRotation>,
+    },
     /// Packs output values into a chunk.
     Seal {
         header: Header,
@@ -95,14 +104,22 @@ impl NodeWork {
 }
 
 pub(super) enum Outcome {
-    Node { call: usize, node: NodeId, value: Value },
+    Node {
+        call: usize,
+        node: NodeId,
+        value: Value,
+    },
     Chunk(Chunk),
+    /// Another thread has the node's value.
+    Shared,
 }
 
 /// What a node holds.
 pub(super) enum Value {
     Digits(Vec<Lwe>),
     Selector(Switched),
+    SortedSelector(SortedSelector),
+    Bit(GadgetKey),
     Table(Ring),
     /// An encrypted table, as it was sent.
     Stored(Ciphertext),
@@ -119,8 +136,18 @@ impl Value {
         selector
     }
 
+    pub fn sorted_selector(&self) -> &SortedSelector {
+        let Self::SortedSelector(selector) = self else { unreachable!("a sorted set has only such selectors") };
+        selector
+    }
+
+    pub fn bit(&self) -> &GadgetKey {
+        let Self::Bit(bit) = self else { unreachable!("the builder multiplexes only by bits") };
+        bit
+    }
+
     pub fn table(&self) -> &Ring {
-        let Self::Table(table) = self else { unreachable!("the builder rotates only a pack") };
+        let Self::Table(table) = self else { unreachable!("the builder reads tables only from packs and rotations") };
         table
     }
 }

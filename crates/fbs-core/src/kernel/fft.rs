@@ -23,6 +23,7 @@ use crate::params::N;
 
 pub(super) const BLOCKS: usize = 8;
 pub(super) const BLOCK_ROWS: usize = 16;
+pub(super) const SPECTRUM_ROWS: usize = BLOCKS * BLOCK_ROWS;
 pub(super) const ROW_EXPONENT: usize = 512;
 
 pub(super) type Block = [Row; BLOCK_ROWS];
@@ -43,6 +44,15 @@ impl Polynomial {
     pub fn get(&self, coefficients: &mut [u64]) {
         for (to, &from) in coefficients.iter_mut().zip(&self.0) {
             *to = (from * TWO_TO_64) as i64 as u64;
+        }
+    }
+
+    /// Multiplies by `X^(−power)`.
+    pub fn divide_by_monomial(&mut self, power: usize) {
+        self.0.rotate_left(power % N);
+        let (kept, wrapped) = self.0.split_at_mut(N - power % N);
+        for x in if power < N { wrapped } else { kept } {
+            *x = -*x;
         }
     }
 

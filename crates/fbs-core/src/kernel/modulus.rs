@@ -36,6 +36,14 @@ impl Switched {
         Self { body: body as u16, powers }
     }
 
+    /// The same with multiples of 4 only, for boxes of 512 powers.
+    pub fn coarse(grouping: Grouping, mask: &[u32], body: u32) -> Self {
+        let Self { body, powers } =
+            Self::new(grouping, &mask.iter().map(|value| value / 4).collect::<Vec<_>>(), body / 4);
+        let spread = |power: u16| power * 4 % (2 * N as u16);
+        Self { body: spread(body), powers: powers.into_iter().map(spread).collect() }
+    }
+
     pub fn body(&self) -> usize {
         self.body.into()
     }
@@ -85,7 +93,7 @@ mod tests {
         const STEPS: usize = 200;
         const SAMPLES: usize = 10_000;
         let rng = &mut StdRng::seed_from_u64(1);
-        for grouping in (3..=6).map(Grouping::Blocks).chain([Grouping::Pairs]) {
+        for grouping in [1, 3, 4, 5, 6].into_iter().map(Grouping::Blocks).chain([Grouping::Pairs]) {
             for held in [None, Some(0), Some(grouping.patterns() - 1)] {
                 let (mut sum, mut squares) = (0.0, 0.0);
                 for _ in 0..SAMPLES {

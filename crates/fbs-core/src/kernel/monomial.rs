@@ -1,4 +1,4 @@
-//! Spectra of `X^power − 1`, in the order that the transform leaves its roots.
+//! Spectra of the powers of X, in the order that the transform leaves its roots.
 
 use std::{array::from_fn, sync::LazyLock};
 
@@ -35,11 +35,11 @@ impl Monomial {
         }
     }
 
-    /// `X^power − 1` at one row of a block.
+    /// `X^power + constant` at one row of a block.
     #[inline(always)]
-    pub fn less_one<S: Lanes>(&self, s: S, block: usize, row: usize, column: usize) -> Vector<S> {
+    pub fn plus<S: Lanes>(&self, s: S, constant: f64, block: usize, row: usize, column: usize) -> Vector<S> {
         let factor = s.splat(self.factors[block][row / 8]);
-        s.mul_add(s.load(&self.rows[row % 8], column), factor, s.splat(Complex { re: -1.0, im: 0.0 }))
+        s.mul_add(s.load(&self.rows[row % 8], column), factor, s.splat(Complex { re: constant, im: 0.0 }))
     }
 }
 

@@ -12,47 +12,29 @@
 use bytemuck::Zeroable;
 
 use super::{
-    Backend, Lwe, Ring,
+    Backend, GadgetKey, Lwe, Ring,
     backend::Kernel,
-    fft::{BLOCK_ROWS, BLOCKS, Fft, KeySpectrum, Polynomial, Spectrum, to_torus},
-    lanes::{Lanes, ROUNDER},
-    memory::Prefetch,
+    fft::{Polynomial, to_torus},
+    gadget::{self, Parts, to_ring},
+    lanes::Lanes,
     zero_ring,
 };
-use crate::params::{BOX, LOG_N, N, PACKING_BITS};
+use crate::params::{BOX, Gadget, LOG_N, N};
 
-/// For each level, `[digit][mask, body]` spectra of `−σ(key)` times the digit's unit.
-pub(crate) struct PackingKey(Vec<[[Spectrum; 2]; 2]>);
+/// For each level, a key of `−σ(key)`.
+pub(crate) struct PackingKey(Vec<GadgetKey>);
 
 impl PackingKey {
-    pub const BYTES: usize = LOG_N * size_of::<[[Spectrum; 2]; 2]>();
-
-    /// `level(i)` gives the ring ciphertexts of level `i + 1`, the high digit's first.
-    pub fn new(level: impl Fn(usize) -> Vec<u64>) -> Self {
-        let mut levels: Vec<[[Spectrum; 2]; 2]> = bytemuck::zeroed_vec(LOG_N);
-        for (index, spectra) in levels.iter_mut().enumerate() {
-            let polynomials = level(index);
-            for (at, (spectrum, coefficients)) in
-                spectra.as_flattened_mut().iter_mut().zip(polynomials.chunks(N)).enumerate()
-            {
-                let digit_unit_log = PACKING_BITS * (at as u32 / 2 + 1);
-                Backend::best().dispatch(KeySpectrum { coefficients, digit_unit_log, spectrum });
-            }
-        }
-        Self(levels)
+    /// `level(i)` gives the ring ciphertexts of level `i + 1`.
+    pub fn new(gadget: Gadget, level: impl Fn(usize) -> Vec<u64>) -> Self {
+        Self((0..LOG_N).map(|index| GadgetKey::new(Backend::best(), gadget, &level(index))).collect())
     }
 
     /// Puts digit `i` at coefficient `i·N/slots`, where `slots` is the count rounded up to a power
     /// of two. Every other coefficient, and an absent digit's, encrypts zero.
     pub fn pack(&self, backend: Backend, digits: &[Option<&Lwe>]) -> Ring {
         let mut packer = Packer { key: self, backend, digits, scratch: bytemuck::zeroed_box() };
-        let mut ring = zero_ring();
-        if let Some(parts) = packer.subtree(LOG_N, 0) {
-            for (part, coefficients) in parts.iter().zip(ring.as_mut().chunks_mut(N)) {
-                part.get(coefficients);
-            }
-        }
-        ring
+        packer.subtree(LOG_N, 0).map_or_else(zero_ring, |parts| to_ring(&parts))
     }
 }
 
@@ -69,9 +51,6 @@ pub(crate) fn widen_to_boxes(sparse: &Ring) -> Ring {
     }
     wide
 }
-
-/// Mask and body.
-type Parts = [Polynomial; 2];
 
 struct Packer<'a> {
     key: &'a PackingKey,
@@ -94,8 +73,9 @@ impl Packer<'_> {
         let even = self.subtree(level - 1, position);
         let odd = self.subtree(level - 1, position + (N >> level));
         let mut even = even.or_else(|| odd.as_ref().map(|_| bytemuck::zeroed_box()))?;
-        let (key, scratch) = (&self.key.0[level - 1], &mut *self.scratch);
-        self.backend.dispatch(Join { level, key, even: &mut even, odd: odd.as_deref(), scratch });
+        let Scratch { difference, moved, product } = &mut *self.scratch;
+        self.backend.dispatch(Fold { level, even: &mut even, odd: odd.as_deref(), difference, moved });
+        self.key.0[level - 1].multiply_add(self.backend, std::slice::from_ref(moved), &mut even, product);
         Some(even)
     }
 }
@@ -103,62 +83,31 @@ impl Packer<'_> {
 #[derive(Clone, Copy, Zeroable)]
 struct Scratch {
     difference: Polynomial,
-    /// `σ` of the mask and of the body, then the mask's low digit.
-    moved: [Polynomial; 3],
-    spectra: [Spectrum; 2],
+    moved: Polynomial,
+    product: gadget::Scratch,
 }
 
-struct Join<'a> {
+/// All of a level but the key switch. It leaves `σ` of the difference's mask in `moved`.
+struct Fold<'a> {
     level: usize,
-    key: &'a [[Spectrum; 2]; 2],
     even: &'a mut Parts,
     odd: Option<&'a Parts>,
-    scratch: &'a mut Scratch,
+    difference: &'a mut Polynomial,
+    moved: &'a mut Polynomial,
 }
 
-impl Kernel for Join<'_> {
+impl Kernel for Fold<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn run<S: Lanes>(self, s: S) {
+    fn run<S: Lanes>(self, _: S) {
         static ZERO: Polynomial = Polynomial([0.0; N]);
-        let (Scratch { difference, moved, spectra }, fft) = (self.scratch, Fft::get());
-
-        for part in 0..2 {
+        for part in [1, 0] {
             let odd = self.odd.map_or(&ZERO, |odd| &odd[part]);
-            halved_sum_and_difference(&mut self.even[part], odd, N >> self.level, difference);
-            substitute(difference, (1 << self.level) + 1, &mut moved[part]);
-        }
-        let [high, body, low] = moved;
-        for (high, low) in high.0.iter_mut().zip(&mut low.0) {
-            let rounded = round(*high, 2 * PACKING_BITS);
-            *high = round(rounded, PACKING_BITS);
-            *low = rounded - *high;
-        }
-        for (digit, spectrum) in [&*high, &*low].into_iter().zip(&mut *spectra) {
-            fft.forward(s, digit, spectrum);
-        }
-        for block in 0..BLOCKS {
-            for row in 0..BLOCK_ROWS {
-                for column in 0..S::COLUMNS {
-                    let (high, low) =
-                        (s.load(&spectra[0][block][row], column), s.load(&spectra[1][block][row], column));
-                    for part in 0..2 {
-                        let first = s.mul(high, s.load(&self.key[0][part][block][row], column));
-                        let sum = s.mul_add(low, s.load(&self.key[1][part][block][row], column), first);
-                        s.store(&mut spectra[part][block][row], column, sum);
-                    }
-                }
-            }
-            for spectrum in &mut *spectra {
-                fft.inverse_inner(s, block, &mut spectrum[block], &mut Prefetch::none());
-            }
-        }
-        for ((even, spectrum), passed) in self.even.iter_mut().zip(&*spectra).zip([&ZERO, &*body]) {
-            fft.finish_inverse(s, spectrum, difference);
-            for i in 0..N {
-                let sum = even.0[i] + difference.0[i] + passed.0[i];
-                even.0[i] = sum - round(sum, 0);
+            halved_sum_and_difference(&mut self.even[part], odd, N >> self.level, self.difference);
+            substitute(self.difference, (1 << self.level) + 1, self.moved);
+            if part == 1 {
+                self.even[1].0.iter_mut().zip(&self.moved.0).for_each(|(body, moved)| *body += moved);
             }
         }
     }
@@ -193,11 +142,4 @@ fn substitute(from: &Polynomial, power: usize, to: &mut Polynomial) {
         let sign = (((i * power) >> LOG_N) as u64) << 63;
         to.0[i * power % N] = f64::from_bits(x.to_bits() ^ sign);
     }
-}
-
-/// To the nearest multiple of `2^−bits`.
-#[inline(always)]
-fn round(x: f64, bits: u32) -> f64 {
-    let rounder = ROUNDER / (1u64 << bits) as f64;
-    x + rounder - rounder
 }

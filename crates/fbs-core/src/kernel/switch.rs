@@ -11,7 +11,7 @@ use super::{
     lanes::Lanes,
     memory::{Pages, Prefetch},
 };
-use crate::params::{N, Params, SwitchGadget};
+use crate::params::{Gadget, N, Params};
 
 /// Small ciphertexts of the ring key's tail, one row for each element and level. They are cut into
 /// tiles that fit the first-level cache: `[band of rows][strip of columns][row]`.
@@ -41,16 +41,19 @@ impl SwitchingKey {
         rows(params) * width(params) * size_of::<Strip>()
     }
 
-    /// Switches key and modulus. The batch goes through each tile together.
+    /// Switches key and modulus for an ordinary rotation.
     pub fn switch(&self, backend: Backend, inputs: &[Lwe]) -> Vec<Switched> {
-        let (params, n) = (self.params, self.params.small_dimension);
-        let mut sums: Vec<Sum> = inputs.iter().map(|input| Sum::new(params, input)).collect();
+        self.switch_with(backend, inputs, |_, mask, body| Switched::new(self.params.grouping, mask, body))
+    }
+
+    /// Switches the key, and gives each input's index, small mask and body to `finish`. The batch goes
+    /// through each tile together.
+    pub fn switch_with<T>(&self, backend: Backend, inputs: &[Lwe], finish: impl Fn(usize, &[u32], u32) -> T) -> Vec<T> {
+        let n = self.params.small_dimension;
+        let mut sums: Vec<Sum> = inputs.iter().map(|input| Sum::new(self.params, input)).collect();
         backend.dispatch(Switch { key: self, sums: &mut sums });
-        let finish = |sum: &Sum| {
-            let small: &[u32] = bytemuck::cast_slice(&sum.strips);
-            Switched::new(params.grouping, &small[..n], small[n])
-        };
-        sums.iter().map(finish).collect()
+        let small = sums.iter().map(|sum| bytemuck::cast_slice::<_, u32>(&sum.strips));
+        small.enumerate().map(|(index, small)| finish(index, &small[..n], small[n])).collect()
     }
 }
 
@@ -130,7 +133,7 @@ fn width(params: &Params) -> usize {
 
 /// Digits from −B/2 to B/2 with mean zero, so that the key's own noise leaves no bias. A tie
 /// follows one of the bits that rounding drops.
-fn balanced_digits(value: u64, gadget: SwitchGadget, digits: &mut [i32]) {
+fn balanced_digits(value: u64, gadget: Gadget, digits: &mut [i32]) {
     let (bits, dropped) = (gadget.bits, 64 - gadget.bits * gadget.levels as u32);
     let mut rest = round_off(value, dropped) as i32;
     for level in (0..digits.len()).rev() {

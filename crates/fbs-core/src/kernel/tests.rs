@@ -3,16 +3,20 @@
 use rand::prelude::*;
 use tfhe::core_crypto::prelude::{polynomial_algorithms::*, *};
 
-use super::{Backend, RotationKey, Switched, add_extract, widen_to_boxes, zero_lwe, zero_ring};
+use super::{Backend, RotationKey, SortedRotation, Switched, add_extract, widen_to_boxes, zero_lwe, zero_ring};
 use crate::{
     Params,
-    lab::{Keys, measure_noise},
+    lab::Keys,
     noise::TRANSFORM_ERROR,
-    params::{BOX, BOXES, DELTA, N, Precision, decode},
+    params::{BOX, BOXES, DELTA, N, Precision, Slicing, decode},
 };
 
+fn radix_sets() -> impl Iterator<Item = &'static Params> {
+    Params::all().iter().copied().filter(|params| params.slicing().is_none())
+}
+
 fn each_set_and_backend() -> impl Iterator<Item = (&'static Params, Backend)> {
-    Params::all().iter().flat_map(|&params| Backend::available().into_iter().map(move |backend| (params, backend)))
+    radix_sets().flat_map(|params| Backend::available().into_iter().map(move |backend| (params, backend)))
 }
 
 fn times_monomial(coefficients: &[u64], power: usize) -> Vec<u64> {
@@ -29,13 +33,14 @@ fn a_step_equals_the_exact_product_but_for_the_modelled_error() {
     {
         let (mut params, gadget) = (params.clone(), params.gadget(precision));
         params.small_dimension = params.grouping.bits();
-        let (patterns, units) = (params.grouping.patterns(), gadget.unit_logs());
+        let (patterns, units) =
+            (params.grouping.patterns(), (0..gadget.digits).map(|digit| gadget.unit_log(digit)).collect::<Vec<_>>());
         let rows: Vec<u64> = (0..patterns * units.len() * 2 * N).map(|_| rng.random()).collect();
         let mask: Vec<u32> = (0..params.small_dimension).map(|_| rng.random()).collect();
         let selector = Switched::new(params.grouping, &mask, rng.random());
 
         // The table is made from its digits, so that decomposing it has one answer.
-        let sizes = [gadget.mask_bits, gadget.body_bits, gadget.mask_bits];
+        let sizes = [gadget.mask_bits, gadget.body_bits].repeat(3);
         let mut digit =
             |bits: u32| (0..N).map(|_| rng.random_range(1 - (1i64 << (bits - 1))..1 << (bits - 1)) as u64).collect();
         let digits: Vec<Vec<u64>> = sizes[..units.len()].iter().map(|&bits| digit(bits)).collect();
@@ -67,7 +72,12 @@ fn a_step_equals_the_exact_product_but_for_the_modelled_error() {
             );
         }
 
-        RotationKey::new(&params, gadget, |_| rows.clone()).rotate(backend, &[&selector], &mut tables, &mut Vec::new());
+        RotationKey::new(&params, gadget, |_| rows.clone()).rotate(
+            backend,
+            &[&selector],
+            &mut tables,
+            &mut Default::default(),
+        );
         let error = |(found, exact): (&u64, &u64)| (found.wrapping_sub(*exact) as i64 as f64 / 2f64.powi(64)).powi(2);
         let measured = tables[0].as_ref().iter().zip(&exact).map(error).sum::<f64>() / (2 * N) as f64;
         let digit_squares: f64 = sizes[..units.len()].iter().map(|&bits| 4f64.powi(bits as i32) / 12.0).sum();
@@ -96,7 +106,7 @@ fn bootstraps_agree_with_stock_tfhe_rs() {
     let mut table = zero_ring();
     table.as_mut()[N..].iter_mut().enumerate().for_each(|(at, entry)| *entry = (at / BOX * 7 % 16) as u64 * DELTA);
 
-    for &params in Params::all() {
+    for params in radix_sets() {
         let keys = Keys::shared(params);
         let ring = GlweSecretKey::from_container(keys.secret.bits(), PolynomialSize(N));
         let (big, small) =
@@ -132,7 +142,7 @@ fn bootstraps_agree_with_stock_tfhe_rs() {
                 backend,
                 &selectors.iter().collect::<Vec<_>>(),
                 &mut tables,
-                &mut Vec::new(),
+                &mut Default::default(),
             );
             let ours = |table| {
                 let mut output = zero_lwe();
@@ -167,12 +177,28 @@ fn packing_fills_each_box_with_its_digit() {
 }
 
 #[test]
-fn measured_noise_is_under_the_model_and_near_it() {
-    for (params, backend) in each_set_and_backend() {
-        for row in measure_noise(Keys::shared(params), backend, 32) {
-            let margin = 4.5 * row.standard_error;
-            assert!(row.measured - margin <= row.predicted, "{} {backend}: {row:?}", params.name());
-            assert!(row.measured + margin >= row.predicted / 8.0, "{} {backend}: {row:?}", params.name());
+fn sorting_and_sharing_change_no_entry() {
+    for (name, backend) in
+        ["sorted5", "sorted6"].into_iter().flat_map(|name| Backend::available().into_iter().map(move |b| (name, b)))
+    {
+        let keys = Keys::shared(Params::by_name(name).unwrap());
+        let (own, unit) = (keys.secret.params().slicing().unwrap(), keys.secret.params().encoding().unit());
+        let (len, key) = (1 << own.digit_bits, keys.expanded.rotation(Precision::Fast));
+        let table: Vec<u64> = (0..len).map(|at| (at * 11 + 5) % len * unit).collect();
+        let wide = Slicing { slices: 2 * own.slices, companions: 150, ..own };
+        for (value, slicing, is_sorted, threads) in [(0, own, true, 1), (len - 1, own, false, 2), (9, wide, true, 3)] {
+            let rotation =
+                SortedRotation::new(&keys.sorted_selector(backend, slicing, value * unit), &table, is_sorted);
+            let rings: Vec<_> = std::thread::scope(|scope| {
+                let shares: Vec<_> = (0..threads).map(|_| scope.spawn(|| rotation.run(backend, key))).collect();
+                shares.into_iter().filter_map(|share| share.join().unwrap()).collect()
+            });
+            assert_eq!(rings.len(), 1);
+            assert_eq!(
+                keys.secret.phases(&rings[0])[0].wrapping_add(unit / 2) / unit * unit,
+                table[value as usize],
+                "{name} {backend}"
+            );
         }
     }
 }

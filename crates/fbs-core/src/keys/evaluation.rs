@@ -4,14 +4,15 @@ use std::{
 };
 
 use rayon::prelude::*;
+use tfhe::core_crypto::prelude::{Polynomial, polynomial_algorithms::polynomial_wrapping_add_mul_assign};
 use zeroize::Zeroizing;
 
 use super::{ExpandedKey, KeyId, SecretKey};
 use crate::{
     Params, Result,
     format::{Format, from_top_bytes, top_bytes},
-    params::{KEY_DROPPED_BITS, LOG_N, N, PACKING_BITS, Precision, RotationGadget},
-    sampling::{MaskSeed, SEED_BYTES, encrypt_rings, encrypt_small, expand_rings, expand_small},
+    params::{Family, Gadget, KEY_DROPPED_BITS, LOG_N, N, Precision, RotationGadget},
+    sampling::{Entropy, MaskSeed, SEED_BYTES, encrypt_rings, encrypt_small, expand_rings, expand_small},
 };
 
 /// What a server needs to compute, in its compact, checked form. It reveals no secret.
@@ -59,15 +60,16 @@ impl EvaluationKey {
         Format::HEAD_BYTES + sections.iter().sum::<usize>() + Format::CHECKSUM_BYTES
     }
 
-    pub(super) fn generate(secret: &SecretKey, progress: impl Fn(usize, usize) + Sync) -> Self {
+    pub(crate) fn generate(secret: &SecretKey, entropy: &mut Entropy, progress: impl Fn(usize, usize) + Sync) -> Self {
         let params = secret.params();
         let (done, total) = (AtomicUsize::new(0), Self::length(params) - Format::HEAD_BYTES - Format::CHECKSUM_BYTES);
         let mut bytes = FORMAT.begin(params, secret.id(), Self::length(params));
         for section in Section::ALL {
             let (start, size) = (bytes.len(), section.part_bytes(params));
             bytes.resize(start + section.parts(params) * size, 0);
-            bytes[start..].par_chunks_mut(size).enumerate().for_each(|(index, part)| {
-                part.copy_from_slice(&section.encrypt(secret, index));
+            let sources: Vec<Entropy> = (0..section.parts(params)).map(|_| entropy.fork()).collect();
+            bytes[start..].par_chunks_mut(size).zip(sources).enumerate().for_each(|(index, (part, mut entropy))| {
+                part.copy_from_slice(&section.encrypt(secret, index, &mut entropy));
                 progress(done.fetch_add(size, Ordering::Relaxed) + size, total);
             });
         }
@@ -112,61 +114,63 @@ pub(crate) enum Section {
     Rotation(Precision),
     /// A part for each automorphism.
     Packing,
+    /// The scheme switch's one part.
+    Square,
 }
 
 impl Section {
-    const ALL: [Self; 4] =
-        [Self::Switch, Self::Rotation(Precision::Fast), Self::Rotation(Precision::Fine), Self::Packing];
+    const ALL: [Self; 5] =
+        [Self::Switch, Self::Rotation(Precision::Fast), Self::Rotation(Precision::Fine), Self::Packing, Self::Square];
 
     fn parts(self, params: &Params) -> usize {
         match self {
             Self::Switch => N - params.small_dimension,
-            Self::Rotation(_) => params.steps(),
+            Self::Rotation(precision) => params.steps() * usize::from(params.precisions().contains(&precision)),
             Self::Packing => LOG_N,
+            Self::Square => usize::from(params.family == Family::Circuit),
         }
     }
 
     fn part_bytes(self, params: &Params) -> usize {
         let bodies = match self {
             Self::Switch => params.switch.levels * size_of::<u32>(),
-            Self::Rotation(precision) => {
-                params.grouping.patterns() * params.gadget(precision).digits() * N * BODY_BYTES
-            }
-            Self::Packing => 2 * N * BODY_BYTES,
+            Self::Rotation(precision) => params.grouping.patterns() * params.gadget(precision).digits * N * BODY_BYTES,
+            Self::Packing | Self::Square => params.packing.levels * N * BODY_BYTES,
         };
         SEED_BYTES + bodies
     }
 
-    fn encrypt(self, secret: &SecretKey, index: usize) -> Vec<u8> {
+    fn encrypt(self, secret: &SecretKey, index: usize, entropy: &mut Entropy) -> Vec<u8> {
         let (params, key) = (secret.params(), secret.bits());
         let messages = match self {
-            Self::Switch => return switch_part(secret, index),
+            Self::Switch => return switch_part(secret, index, entropy),
             Self::Rotation(precision) => rotation_messages(secret, params.gadget(precision), index),
-            Self::Packing => packing_messages(key, index + 1),
+            Self::Packing => times_units(&negated_automorphism(key, index + 1), params.packing),
+            Self::Square => times_units(&square(key), params.packing),
         };
-        let (seed, bodies) = encrypt_rings(params, key, &messages);
+        let (seed, bodies) = encrypt_rings(params, key, &messages, entropy);
         seed.into_iter().chain(top_bytes::<BODY_BYTES>(bodies)).collect()
     }
 }
 
 /// The tail's bit times each level's unit.
-fn switch_part(secret: &SecretKey, index: usize) -> Vec<u8> {
+fn switch_part(secret: &SecretKey, index: usize, entropy: &mut Entropy) -> Vec<u8> {
     let params = secret.params();
     let bit = secret.bits()[params.small_dimension + index] as u32;
     let levels = 1..params.switch.levels as u32 + 1;
     let messages = Zeroizing::new(levels.map(|level| bit << (32 - level * params.switch.bits)).collect::<Vec<_>>());
-    let (seed, bodies) = encrypt_small(params, secret.bits(), &messages);
+    let (seed, bodies) = encrypt_small(params, secret.bits(), &messages, entropy);
     seed.into_iter().chain(bodies.into_iter().flat_map(u32::to_le_bytes)).collect()
 }
 
-/// A GGSW for each pattern. A mask digit's row holds `−key·unit`, and the body's holds `unit`,
+/// A GGSW for each pattern. A mask digit's row holds `−key·unit`, and a body digit's holds `unit`,
 /// times whether the step's key bits are that pattern.
 fn rotation_messages(secret: &SecretKey, gadget: RotationGadget, step: usize) -> Zeroizing<Vec<u64>> {
-    let mut messages = Zeroizing::new(vec![0; secret.params().grouping.patterns() * gadget.digits() * N]);
+    let mut messages = Zeroizing::new(vec![0; secret.params().grouping.patterns() * gadget.digits * N]);
     for (row, message) in messages.chunks_mut(N).enumerate() {
-        let (pattern, digit) = (row / gadget.digits(), row % gadget.digits());
-        let unit = secret.holds(step, pattern) << (64 - gadget.unit_logs()[digit]);
-        if digit == RotationGadget::BODY {
+        let (pattern, digit) = (row / gadget.digits, row % gadget.digits);
+        let unit = secret.holds(step, pattern) << (64 - gadget.unit_log(digit));
+        if digit % 2 == 1 {
             message[0] = unit;
         } else {
             message.iter_mut().zip(secret.bits()).for_each(|(to, bit)| *to = (bit * unit).wrapping_neg());
@@ -175,16 +179,24 @@ fn rotation_messages(secret: &SecretKey, gadget: RotationGadget, step: usize) ->
     messages
 }
 
-/// `−key(X^(2^level + 1))` times each digit's unit.
-fn packing_messages(key: &[u64], level: usize) -> Zeroizing<Vec<u64>> {
-    let mut messages = Zeroizing::new(vec![0; 2 * N]);
-    for (message, digit) in messages.chunks_mut(N).zip(1..) {
-        for (i, bit) in key.iter().enumerate() {
-            let (exponent, term) = (i * ((1 << level) + 1) % (2 * N), bit << (64 - digit * PACKING_BITS));
-            message[exponent % N] = if exponent < N { term.wrapping_neg() } else { term };
-        }
+/// `−key(X^(2^level + 1))`
+fn negated_automorphism(key: &[u64], level: usize) -> Zeroizing<Vec<u64>> {
+    let mut moved = Zeroizing::new(vec![0; N]);
+    for (i, &bit) in key.iter().enumerate() {
+        let exponent = i * ((1 << level) + 1) % (2 * N);
+        moved[exponent % N] = if exponent < N { bit.wrapping_neg() } else { bit };
     }
-    messages
+    moved
+}
+
+fn square(key: &[u64]) -> Zeroizing<Vec<u64>> {
+    let (mut square, key) = (Zeroizing::new(vec![0; N]), Polynomial::from_container(key));
+    polynomial_wrapping_add_mul_assign(&mut Polynomial::from_container(&mut square[..]), &key, &key);
+    square
+}
+
+fn times_units(polynomial: &[u64], gadget: Gadget) -> Zeroizing<Vec<u64>> {
+    Zeroizing::new((0..gadget.levels * N).map(|at| polynomial[at % N] << (64 - gadget.unit_log(at / N))).collect())
 }
 
 const FORMAT: Format = Format { what: "evaluation key", magic: *b"FBSK", version: 1 };
@@ -195,11 +207,10 @@ mod tests {
     use std::collections::HashSet;
 
     use super::*;
-    use crate::lab::Keys;
 
     #[test]
     fn no_mask_repeats() {
-        let key = &Keys::shared(Params::DEFAULT).evaluation;
+        let key = SecretKey::generate(Params::by_name("circuit").unwrap()).evaluation_key(|_, _| ());
         let mut masks = HashSet::new();
         for section in Section::ALL {
             for index in 0..section.parts(key.params) {

@@ -2,9 +2,9 @@ use std::fmt;
 
 use super::{EvaluationKey, KeyId, evaluation::Section};
 use crate::{
-    Params,
-    kernel::{PackingKey, RotationKey, SwitchingKey},
-    params::Precision,
+    Backend, Params,
+    kernel::{GadgetKey, PackingKey, RotationKey, SwitchingKey},
+    params::{Family, LOG_N, Precision},
 };
 
 /// An evaluation key in the kernel's layout.
@@ -12,24 +12,27 @@ pub struct ExpandedKey {
     params: &'static Params,
     id: KeyId,
     pub(crate) switching: SwitchingKey,
-    fast: RotationKey,
-    fine: RotationKey,
+    /// The fast key, then any fine one.
+    rotations: Vec<RotationKey>,
     pub(crate) packing: PackingKey,
+    /// Of the ring key's square, for the scheme switch.
+    pub(crate) square: Option<GadgetKey>,
 }
 
 impl ExpandedKey {
     pub(super) fn new(key: &EvaluationKey) -> Self {
         let params = key.params();
-        let rotation = |precision| {
+        let square = || GadgetKey::new(Backend::best(), params.packing, &key.rings(Section::Square, 0));
+        let rotation = |&precision: &Precision| {
             RotationKey::new(params, params.gadget(precision), |step| key.rings(Section::Rotation(precision), step))
         };
         Self {
             params,
             id: key.id(),
             switching: SwitchingKey::new(params, |element| key.small_ciphertexts(element)),
-            fast: rotation(Precision::Fast),
-            fine: rotation(Precision::Fine),
-            packing: PackingKey::new(|level| key.rings(Section::Packing, level)),
+            rotations: params.precisions().iter().map(rotation).collect(),
+            square: (params.family == Family::Circuit).then(square),
+            packing: PackingKey::new(params.packing, |level| key.rings(Section::Packing, level)),
         }
     }
 
@@ -44,15 +47,14 @@ impl ExpandedKey {
     }
 
     pub(crate) fn bytes(params: &Params) -> usize {
-        let rotations = RotationKey::bytes(params, params.fast) + RotationKey::bytes(params, params.fine);
-        SwitchingKey::bytes(params) + rotations + PackingKey::BYTES
+        let rotations =
+            params.precisions().iter().map(|&precision| RotationKey::bytes(params, params.gadget(precision)));
+        let small_keys = LOG_N + usize::from(params.family == Family::Circuit);
+        SwitchingKey::bytes(params) + rotations.sum::<usize>() + small_keys * GadgetKey::bytes(params.packing)
     }
 
     pub(crate) fn rotation(&self, precision: Precision) -> &RotationKey {
-        match precision {
-            Precision::Fast => &self.fast,
-            Precision::Fine => &self.fine,
-        }
+        &self.rotations[precision as usize]
     }
 }
 

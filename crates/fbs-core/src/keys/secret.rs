@@ -9,8 +9,8 @@ use crate::{
     ciphertext::Header,
     format::Format,
     kernel::Ring,
-    params::{DELTA, Grouping, N, decode},
-    sampling::{encrypt_rings, system_random},
+    params::{Grouping, N},
+    sampling::{Entropy, encrypt_rings},
 };
 
 /// The ring key. It is wiped on drop, and `Debug` shows only its id.
@@ -23,12 +23,16 @@ pub struct SecretKey {
 impl SecretKey {
     /// Draws a new key from the system's generator.
     pub fn generate(params: &'static Params) -> Self {
-        let random = Zeroizing::new(system_random::<N>());
+        Self::generate_from(params, &mut Entropy::System)
+    }
+
+    pub(crate) fn generate_from(params: &'static Params, entropy: &mut Entropy) -> Self {
+        let random = Zeroizing::new(entropy.draw::<N>());
         let mut bits = Zeroizing::new(random.iter().map(|&byte| u64::from(byte & 1)).collect::<Vec<_>>());
         if let Grouping::Blocks(length) = params.grouping {
             for block in bits[..params.small_dimension].chunks_mut(length) {
                 // The remainder's bias is below 2^−125.
-                let one = u128::from_le_bytes(system_random()) % (length as u128 + 1);
+                let one = u128::from_le_bytes(entropy.draw()) % (length as u128 + 1);
                 for (at, bit) in block.iter_mut().enumerate() {
                     *bit = u64::from(at as u128 == one);
                 }
@@ -66,25 +70,38 @@ impl SecretKey {
         self.params
     }
 
+    /// The same key, to encrypt and make evaluation keys for another set that shares it.
+    pub fn with_params(self, params: &'static Params) -> Result<Self> {
+        if params.secret_name() != self.params.secret_name() {
+            return Err(KeyError::WrongParams { expected: self.params.name(), found: params.name() }.into());
+        }
+        Ok(Self { params, ..self })
+    }
+
     /// Makes the key that a server computes with, on all cores. `progress` hears the parts done
     /// and their total.
     pub fn evaluation_key(&self, progress: impl Fn(usize, usize) + Sync) -> EvaluationKey {
-        EvaluationKey::generate(self, progress)
+        EvaluationKey::generate(self, &mut Entropy::System, progress)
     }
 
     /// Encrypts a vector. Fails for a value outside `ty`.
     pub fn encrypt(&self, ty: IntType, values: &[i128]) -> Result<Ciphertext> {
-        let shape = Shape::fresh(ty, values.len(), self.params)?;
+        self.encrypt_from(ty, values, &mut Entropy::System)
+    }
+
+    pub(crate) fn encrypt_from(&self, ty: IntType, values: &[i128], entropy: &mut Entropy) -> Result<Ciphertext> {
+        let (shape, encoding) = (Shape::fresh(ty, values.len(), self.params)?, self.params.encoding());
+        let chunk_len = shape.chunk_len(self.params);
         values.iter().try_for_each(|&value| ty.check(value))?;
         let chunk = |(index, values): (usize, &[i128])| {
             let mut message = Zeroizing::new(vec![0; N]);
-            let digits = values.iter().flat_map(|&value| (0..ty.digits()).map(move |at| ty.digit(value, at)));
-            message.iter_mut().zip(digits).for_each(|(coefficient, digit)| *coefficient = digit * DELTA);
-            let (seed, body) = encrypt_rings(self.params, &self.bits, &message);
-            let (start, count) = (index * shape.chunk_len(), values.len());
+            let phases = values.iter().flat_map(|&value| encoding.phases(ty, value));
+            message.iter_mut().zip(phases).for_each(|(coefficient, phase)| *coefficient = phase);
+            let (seed, body) = encrypt_rings(self.params, &self.bits, &message, entropy);
+            let (start, count) = (index * chunk_len, values.len());
             Chunk::seeded(Header { params: self.params, key_id: self.id, shape, start, count }, seed, &body)
         };
-        Ciphertext::from_chunks(values.chunks(shape.chunk_len()).enumerate().map(chunk).collect())
+        Ciphertext::from_chunks(values.chunks(chunk_len).enumerate().map(chunk).collect())
     }
 
     /// Decrypts a vector. Fails for one under another key.
@@ -96,8 +113,8 @@ impl SecretKey {
         for chunk in ciphertext.chunks() {
             let phases = self.phases(&chunk.ring());
             for index in chunk.start()..chunk.start() + chunk.count() {
-                let digits = chunk.coefficients(index).map(|at| decode(phases[at]));
-                values.push(ty.join(digits).ok_or(FormatError::NotDigits { index, ty })?);
+                let digits = chunk.coefficients(index).map(|at| phases[at]);
+                values.push(chunk.params().encoding().value(ty, digits).ok_or(FormatError::NotDigits { index, ty })?);
             }
         }
         Ok(values)

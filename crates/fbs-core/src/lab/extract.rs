@@ -60,7 +60,7 @@ fn errors(keys: &Keys, backend: Backend, precision: Precision) -> Vec<f64> {
     let mut tables = [zero_ring()];
     tables[0].as_mut()[N..].fill(QUARTER);
     let selectors = keys.expanded.switching.switch(backend, &[keys.encrypt(0)]);
-    keys.expanded.rotation(precision).rotate(backend, &[&selectors[0]], &mut tables, &mut Vec::new());
+    keys.expanded.rotation(precision).rotate(backend, &[&selectors[0]], &mut tables, &mut Default::default());
     let error = |phase: &u64| (phase.wrapping_sub(QUARTER) << 1) as i64 as f64;
     keys.secret.phases(&tables[0]).iter().map(error).collect()
 }

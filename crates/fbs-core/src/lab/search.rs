@@ -8,7 +8,7 @@ use crate::{
     Params,
     kernel::{RotationKey, SwitchingKey},
     noise::Noise,
-    params::{Grouping, Precision, RotationGadget, SwitchGadget},
+    params::{Gadget, Grouping, Precision, RotationGadget},
 };
 
 /// A set that passes, with its estimated cost.
@@ -28,7 +28,7 @@ pub struct Candidate {
 /// without a refresh. The cheapest come first. `block` is the block length, or `None` for uniform keys.
 pub fn search(block: Option<usize>) -> Vec<Candidate> {
     let grouping = block.map_or(Grouping::Pairs, Grouping::Blocks);
-    let gadgets = (2..=5).flat_map(|bits| (3..=9).map(move |levels| SwitchGadget { bits, levels }));
+    let gadgets = (2..=5).flat_map(|bits| (3..=9).map(move |levels| Gadget { bits, levels }));
     let smallest =
         |switch| (700..1100).filter(|n| n % grouping.bits() == 0).find_map(|n| candidate(grouping, switch, n));
     let mut candidates: Vec<Candidate> =
@@ -37,7 +37,7 @@ pub fn search(block: Option<usize>) -> Vec<Candidate> {
     candidates
 }
 
-fn candidate(grouping: Grouping, switch: SwitchGadget, n: usize) -> Option<Candidate> {
+fn candidate(grouping: Grouping, switch: Gadget, n: usize) -> Option<Candidate> {
     // A block key gets the noise of a shorter uniform one. That is only a start: the winner's
     // security has to be estimated on its own.
     let (as_uniform, entropy) = match grouping {
@@ -50,7 +50,7 @@ fn candidate(grouping: Grouping, switch: SwitchGadget, n: usize) -> Option<Candi
     params.small_noise_centibits = (-50.0 * secure.0.log2()) as u32;
 
     let with_gadget = |(mask_bits, body_bits)| {
-        params.fast = RotationGadget { mask_bits, mask_levels: 1, body_bits };
+        params.fast = RotationGadget { mask_bits, body_bits, digits: 2 };
         (params.fast, Noise::of(&params))
     };
     let sizes = (20..=25).flat_map(|mask| (16..=23).map(move |body| (mask, body)));

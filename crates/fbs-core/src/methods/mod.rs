@@ -10,6 +10,7 @@ mod select;
 mod table;
 mod tree;
 pub(crate) mod unary_tree;
+pub(crate) mod wide;
 
 pub(crate) use add::add;
 pub(crate) use chain::Chain;
@@ -21,11 +22,15 @@ pub(crate) use tree::lookup;
 
 use crate::{
     circuit::{Builder, Linear},
-    params::{DELTA, Precision},
+    params::{DELTA, Family, Precision},
 };
 
 /// The same digits with next to no noise.
 pub(crate) fn refresh(builder: &mut Builder, digits: &[Linear]) -> Vec<Linear> {
+    if let Family::Sorted(slicing) = builder.noise().family {
+        let bits = slicing.digit_bits;
+        return vec![builder.sorted(&digits[0], (0..1 << bits).map(|value| value << (63 - bits)).collect())];
+    }
     digits.iter().map(|digit| builder.bootstrap(digit, |digit| digit * DELTA, Precision::Fine)).collect()
 }
 

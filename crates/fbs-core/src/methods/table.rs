@@ -5,13 +5,12 @@ use crate::{IntType, circuit::Linear};
 /// Each entry is a string of 2-bit digits, the lowest first.
 pub(crate) struct DigitTable {
     pub digits: usize,
-    pub(super) entries: Vec<u64>,
+    pub entries: Vec<u64>,
 }
 
 impl DigitTable {
     pub fn of_values(ty: IntType, values: &[i128]) -> Self {
-        let pattern = |&value: &i128| value as u64 & u64::MAX >> (64 - ty.bits());
-        Self { digits: ty.digits(), entries: values.iter().map(pattern).collect() }
+        Self { digits: ty.digits(), entries: values.iter().map(|&value| ty.pattern(value)).collect() }
     }
 
     /// The max gate and, with `both`, the min gate after it. As one table they share what is

@@ -4,8 +4,9 @@ use super::{MAX_GATE_BITS, Method, Table};
 use crate::{
     IntType, Shape,
     circuit::{Builder, Circuit, Linear},
-    methods::{self, Chain, DigitTable, Fold, Reading, unary_tree},
+    methods::{self, Chain, DigitTable, Fold, Reading, unary_tree, wide},
     noise::Noise,
+    params::Family,
 };
 
 /// A function of one or two integers.
@@ -53,14 +54,21 @@ impl Gate<'_> {
             _ => None,
         };
         let chains = match (&table, method) {
-            (Some(table), Method::Auto | Method::Chaining) => Chain::find(ty, variances.len(), table),
+            (Some(table), Method::Auto | Method::Chaining) if !matches!(noise.family, Family::Sorted(_)) => {
+                Chain::find(ty, variances.len(), table)
+            }
             _ => vec![],
         };
         let mut recipes = self.recipes(ty, room, table.as_ref(), &chains);
+        match (noise.family, self, &table) {
+            (Family::Circuit, Self::Lookup(_), Some(table)) => recipes.push(Recipe::Multiplexed(table)),
+            (Family::Sorted(slicing), _, Some(table)) => recipes = vec![Recipe::Sorted(table, slicing.digit_bits)],
+            _ => {}
+        }
         recipes.retain(|recipe| match (method, recipe) {
             // The multi-value tree reads runs plainly wherever that is cheaper.
             (Method::Auto, Recipe::Tree(_, Reading::Plain)) => false,
-            (Method::Auto, _) | (_, Recipe::Digitwise) => true,
+            (Method::Auto, _) | (_, Recipe::Digitwise | Recipe::Sorted(..)) => true,
             _ => recipe.method() == method,
         });
         let build = |recipe: Recipe| {
@@ -131,8 +139,8 @@ impl Gate<'_> {
         let mut noisiest_first: Vec<usize> = (0..variances.len()).collect();
         noisiest_first.sort_by(|&a, &b| variances[b].total_cmp(&variances[a]));
         (0..=variances.len()).find_map(|refreshed| {
-            let (mut builder, mut operands) =
-                Builder::new(noise, variances.iter().map(|&variance| (ty.digits(), variance)));
+            let digits = if let Recipe::Sorted(..) = recipe { 1 } else { ty.digits() };
+            let (mut builder, mut operands) = Builder::new(noise, variances.iter().map(|&variance| (digits, variance)));
             for &operand in &noisiest_first[..refreshed] {
                 operands[operand] = methods::refresh(&mut builder, &operands[operand]);
             }
@@ -155,6 +163,8 @@ impl Gate<'_> {
                 let entry = |index, digit| Linear::atom(node, index * digits + digit);
                 methods::lookup(builder, ty, operands, digits, entry, Reading::Plain)
             }
+            (_, Recipe::Sorted(table, bits)) => vec![wide::sorted(builder, bits, ty, operands, &table.entries)],
+            (_, Recipe::Multiplexed(table)) => wide::multiplexed(builder, ty, operands, table),
             (Self::Copy, _) => a.clone(),
             (Self::FlipSign, _) => methods::flip_sign(builder, a),
             (Self::Compare, Recipe::UnaryTree) => vec![unary_tree::compare(builder, ty, a, b)],
@@ -185,6 +195,9 @@ enum Recipe<'a> {
     UnaryTree,
     Tree(&'a DigitTable, Reading),
     EncryptedTree(Shape),
+    /// On a digit of this many bits.
+    Sorted(&'a DigitTable, u32),
+    Multiplexed(&'a DigitTable),
 }
 
 impl Recipe<'_> {
@@ -193,6 +206,8 @@ impl Recipe<'_> {
             Self::Digitwise | Self::Carry { .. } | Self::Chain(..) => Method::Chaining,
             Self::UnaryTree | Self::Tree(_, Reading::Plain) | Self::EncryptedTree(_) => Method::Tree,
             Self::Tree(_, Reading::MultiValue) => Method::TreeMv,
+            Self::Sorted(..) => Method::Sorted,
+            Self::Multiplexed(_) => Method::Circuit,
         }
     }
 }

@@ -11,7 +11,7 @@ use std::{fmt, str::FromStr};
 pub(crate) use plan::{Call, Place};
 pub use plan::{Plan, StepCost};
 
-use crate::{Error, IntType, PlanError, Result, Shape, ValueError};
+use crate::{Error, IntType, Params, PlanError, Result, Shape, ValueError, params::Family};
 
 /// The most values in one sort.
 pub const MAX_SORT_LEN: usize = 4096;
@@ -105,9 +105,12 @@ impl Program {
     }
 
     fn check_method(&self, ty: IntType) -> Result<()> {
-        use Method::{Chaining, Tree, TreeMv};
+        use Method::{Chaining, Circuit, Sorted, Tree, TreeMv};
         let (is_wide, too_wide) = (ty.bits() > MAX_GATE_BITS, "its gates take operands of at most 4 bits");
         let (reason, instead) = match (&self.operation, self.method) {
+            (Operation::Lut(_), _) => return Ok(()),
+            (Operation::EncryptedLut, Sorted | Circuit) => ("it reads only clear tables", Tree),
+            (_, Sorted | Circuit) => ("it only reads tables", Chaining),
             (Operation::Add, Tree | TreeMv) => ("a sum is a chain of carries", Chaining),
             (Operation::Sort, Tree | TreeMv) if is_wide => (too_wide, Chaining),
             (Operation::Max, TreeMv) if is_wide => (too_wide, Tree),
@@ -118,6 +121,36 @@ impl Program {
             _ => return Ok(()),
         };
         Err(self.refusal(reason, instead))
+    }
+
+    /// Whether a key of this set has what the method needs. The inputs have passed `output_types`.
+    fn check_set(&self, inputs: &[Shape], params: &Params) -> Result<()> {
+        let (reason, instead) = match (params.family, &self.operation, self.method) {
+            (Family::Sorted(slicing), Operation::Lut(table), method) => {
+                let bits = table.entries.len().ilog2().max(table.out_type.bits());
+                match method {
+                    _ if bits > 9 => ("a sorted digit has at most 9 bits", "method tree-mv, or circuit"),
+                    _ if bits > slicing.digit_bits => {
+                        ("the table's input or output is wider than its digit", "a wider sorted set")
+                    }
+                    Method::Auto | Method::Sorted => return Ok(()),
+                    Method::Chaining if inputs.len() == 2 => return Ok(()),
+                    _ => ("its values are single digits", "method sorted, or the set `default`"),
+                }
+            }
+            (Family::Sorted(_), ..) => ("it reads only clear tables", "the set `default`"),
+            (_, Operation::Lut(table), Method::Sorted) if table.entries.len() > 1 << 9 || table.out_type.bits() > 9 => {
+                return Err(self.refusal("a sorted digit has at most 9 bits", Method::TreeMv));
+            }
+            (_, _, Method::Sorted) => {
+                ("its digits have 2 bits", "method tree-mv, or encrypt for one of the sets `sorted5` to `sorted9`")
+            }
+            (Family::Radix, _, Method::Circuit) => {
+                ("its key cannot bootstrap to GGSWs", "method tree-mv, or the set `circuit`")
+            }
+            _ => return Ok(()),
+        };
+        Err(PlanError::Set { set: params.name(), method: self.method, operation: self.name(), reason, instead }.into())
     }
 
     fn refusal(&self, reason: &'static str, instead: Method) -> Error {
@@ -201,11 +234,16 @@ pub enum Method {
     Tree,
     /// The tree, with one multi-value bootstrap for its first level.
     TreeMv,
+    /// One sorted bootstrap on a value of up to 9 bits. It needs a sorted set.
+    Sorted,
+    /// Circuit bootstrapping and a CMux tree. It needs the set `circuit`.
+    Circuit,
 }
 
 impl Method {
     /// Every method.
-    pub const ALL: &'static [Self] = &[Self::Auto, Self::Chaining, Self::Tree, Self::TreeMv];
+    pub const ALL: &'static [Self] =
+        &[Self::Auto, Self::Chaining, Self::Tree, Self::TreeMv, Self::Sorted, Self::Circuit];
 
     /// The name that `--method` takes.
     pub fn name(self) -> &'static str {
@@ -214,6 +252,8 @@ impl Method {
             Self::Chaining => "chaining",
             Self::Tree => "tree",
             Self::TreeMv => "tree-mv",
+            Self::Sorted => "sorted",
+            Self::Circuit => "circuit",
         }
     }
 }

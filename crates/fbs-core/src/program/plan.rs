@@ -8,8 +8,7 @@ use super::{
 use crate::{
     FormatError, IntType, Params, PlanError, Result, Shape,
     circuit::{Circuit, Node},
-    noise::{Noise, log2_failure, log2_sum},
-    params::{DELTA, decode},
+    noise::{Noise, log2_sum},
 };
 
 /// A program made concrete for its operands' shapes: a few circuits, and the calls that replay them.
@@ -24,6 +23,8 @@ pub struct Plan {
     calls: Calls,
     /// How often each circuit is called.
     uses: Vec<usize>,
+    /// The threads that may share one sorted bootstrap.
+    lanes: usize,
 }
 
 impl Plan {
@@ -31,6 +32,7 @@ impl Plan {
     /// shallower circuit with more rotations, if that ends sooner.
     pub fn new(program: &Program, inputs: &[Shape], params: &'static Params, workers: usize) -> Result<Self> {
         let (out_type, out_len) = program.output_types(inputs)?[0];
+        program.check_set(inputs, params)?;
         let (method, noise, workers) = (program.method(), Noise::of(params), workers.max(1));
         let operands = program.operands(inputs).len();
         let variances: Vec<f64> = inputs.iter().map(Shape::variance).collect();
@@ -69,7 +71,8 @@ impl Plan {
             Calls::Listed(calls) => calls.iter().for_each(|call| uses[call.circuit] += 1),
         }
         let output = Shape::new(out_type, out_len, variance + noise.result)?;
-        Ok(Self { params, inputs: inputs.to_vec(), operands, output, circuits, calls, uses })
+        let lanes = params.slicing().map_or(1, |slicing| slicing.slices.min(workers.div_ceil(out_len)));
+        Ok(Self { params, inputs: inputs.to_vec(), operands, output, circuits, calls, uses, lanes })
     }
 
     /// Every blind rotation, refreshes included.
@@ -90,8 +93,8 @@ impl Plan {
     /// log2 of a bound on the chance of a wrong result: the sum over all rotations and all
     /// decrypted digits.
     pub fn log2_failure(&self) -> f64 {
-        let digits = self.output.len() * self.output.ty().digits();
-        let decryption = log2_failure(self.output.variance()) + (digits as f64).log2();
+        let digits = self.output.len() * self.params.encoding().digits(self.output.ty());
+        let decryption = Noise::of(self.params).log2_failure(self.output.variance()) + (digits as f64).log2();
         self.used().map(|(circuit, uses)| circuit.cost.log2_failure + (uses as f64).log2()).fold(decryption, log2_sum)
     }
 
@@ -126,7 +129,7 @@ impl Plan {
     pub fn run_clear(&self, inputs: &[Vec<i128>]) -> Result<Vec<Vec<i128>>> {
         let ty = self.output.ty();
         let value = |(index, phases): (usize, Vec<u64>)| {
-            ty.join(phases.into_iter().map(decode)).ok_or(FormatError::NotDigits { index, ty })
+            self.params.encoding().value(ty, phases.into_iter()).ok_or(FormatError::NotDigits { index, ty })
         };
         let phases = self.clear_phases(inputs, &mut |_| 0)?;
         Ok(vec![phases.into_iter().enumerate().map(value).collect::<Result<_, _>>()?])
@@ -142,7 +145,7 @@ impl Plan {
         for (values, shape) in inputs.iter().zip(&self.inputs) {
             values.iter().try_for_each(|&value| shape.ty().check(value))?;
         }
-        let table = self.table().map(|at| disturbed(self.inputs[at].ty(), &inputs[at], &Node::Table, disturb));
+        let table = self.table().map(|at| self.disturbed(self.inputs[at].ty(), &inputs[at], &Node::Table, disturb));
         let (ty, table) = (self.inputs[0].ty(), table.unwrap_or_default());
 
         let mut written = HashMap::new();
@@ -151,7 +154,7 @@ impl Plan {
             let read = |place: &Place| match *place {
                 Place::Input { operand, index } => {
                     let value = inputs[usize::from(operand)][index as usize];
-                    disturbed(ty, &[value], &Node::Input(operand.into()), disturb)
+                    self.disturbed(ty, &[value], &Node::Input(operand.into()), disturb)
                 }
                 _ => written.remove(place).expect("calls are in an order of evaluation"),
             };
@@ -204,6 +207,16 @@ impl Plan {
         }
     }
 
+    pub(crate) fn lanes(&self) -> usize {
+        self.lanes
+    }
+
+    /// The phases of these values' digits, as they come from `node`.
+    fn disturbed(&self, ty: IntType, values: &[i128], node: &Node, disturb: &mut dyn FnMut(&Node) -> u64) -> Vec<u64> {
+        let phases = values.iter().flat_map(|&value| self.params.encoding().phases(ty, value));
+        phases.map(|phase| phase.wrapping_add(disturb(node))).collect()
+    }
+
     fn used(&self) -> impl Iterator<Item = (&Circuit, usize)> {
         self.circuits.iter().map(|built| &built.circuit).zip(self.uses.iter().copied())
     }
@@ -225,12 +238,6 @@ pub struct StepCost {
     pub packs: u64,
     /// Its estimated cost, in fast rotations.
     pub work: f64,
-}
-
-/// The phases of these values' digits, as they come from `node`.
-fn disturbed(ty: IntType, values: &[i128], node: &Node, disturb: &mut dyn FnMut(&Node) -> u64) -> Vec<u64> {
-    let digits = values.iter().flat_map(|&value| (0..ty.digits()).map(move |digit| ty.digit(value, digit)));
-    digits.map(|digit| (digit * DELTA).wrapping_add(disturb(node))).collect()
 }
 
 #[derive(Debug)]

@@ -5,6 +5,7 @@ mod chains;
 mod networks;
 mod planning;
 mod tables;
+mod wide;
 
 use rand::prelude::*;
 
@@ -84,6 +85,7 @@ fn check_shapes(program: &Program, shapes: &[Shape], inputs: &[Vec<i128>], worke
             Node::Pack(_) => noise.table.sqrt(),
             Node::Rotate { precision, .. } => noise.rotation(*precision).sqrt(),
             Node::Switch(_) => 1.0 / 64.0 - 4.0 * noise.limit.sqrt(),
+            _ => unreachable!("the default set has no other node"),
         };
         (deviation * 2f64.powi(64) * [1.0, -1.0].choose(rng).unwrap()) as i64 as u64
     };

@@ -1,11 +1,15 @@
-//! Prints the docs' tables of the kernel: `speed`, `noise [RUNS]`, `extract [RUNS]` or `search`.
+//! Prints the docs' measurements: `speed`, `sorted`, `noise [EFFORT [PLOT.svg]]`, `extract [RUNS]` or `search`.
+
+mod noise;
 
 use fbs_core::{
     Backend, Params,
-    lab::{Keys, measure_extract, measure_noise, measure_speed, search},
+    lab::{Keys, measure_extract, measure_sorted, measure_speed, search},
 };
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+type Result = std::result::Result<(), Box<dyn std::error::Error>>;
+
+fn main() -> Result {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let backends = match std::env::var("FBS_SIMD") {
         Ok(name) => vec![name.parse()?],
@@ -13,12 +17,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     };
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["speed"] => speed(&backends),
-        ["noise"] => noise(&backends, 256),
-        ["noise", runs] => noise(&backends, runs.parse::<usize>()?.max(2)),
+        ["sorted"] => sorted(backends[0]),
+        ["noise"] => noise::report(backends[0], 1 << 15, None)?,
+        ["noise", effort] => noise::report(backends[0], effort.parse()?, None)?,
+        ["noise", effort, plot] => noise::report(backends[0], effort.parse()?, Some(plot))?,
         ["extract"] => extract(1024),
         ["extract", runs] => extract(runs.parse::<usize>()?.max(2)),
         ["search"] => candidates(),
-        _ => return Err("expected speed, noise [RUNS], extract [RUNS] or search".into()),
+        _ => return Err("expected speed, sorted, noise [EFFORT [PLOT.svg]], extract [RUNS] or search".into()),
     }
     Ok(())
 }
@@ -26,9 +32,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 fn speed(backends: &[Backend]) {
     println!("| Set | Back end | Kernel | ms, alone | ms, batch of 16 | µs a product, batch of 16 |");
     println!("| --- | --- | --- | --- | --- | --- |");
-    for &params in Params::all() {
+    for &params in &Params::all()[..2] {
+        let keys = &Keys::new(params, 0);
         for &backend in backends {
-            let [alone, batched] = [1, 16].map(|batch| measure_speed(Keys::shared(params), backend, batch, 21));
+            let [alone, batched] = [1, 16].map(|batch| measure_speed(keys, backend, batch, 21));
             for (alone, batched) in alone.iter().zip(batched) {
                 let product = batched.products.map(|count| format!("{:.2}", batched.seconds * 1e6 / count as f64));
                 let (set, kernel, product) = (params.name(), alone.kernel, product.unwrap_or_default());
@@ -39,28 +46,24 @@ fn speed(backends: &[Backend]) {
     }
 }
 
-fn noise(backends: &[Backend], runs: usize) {
-    println!("| Set | Back end | Primitive | Runs | log2 measured | Standard error | log2 model |");
+fn sorted(backend: Backend) {
+    println!("| Set | Published shape | ms | Gain from sorting | Our shape | ms | Gain from sorting |");
     println!("| --- | --- | --- | --- | --- | --- | --- |");
-    for &params in Params::all() {
-        for &backend in backends {
-            for row in measure_noise(Keys::shared(params), backend, runs) {
-                let (set, primitive, runs) = (params.name(), row.primitive, row.runs);
-                let (measured, predicted) = (row.measured.log2(), row.predicted.log2());
-                let error = 100.0 * row.standard_error / row.measured;
-                println!(
-                    "| `{set}` | {backend} | {primitive} | {runs} | {measured:.2} | {error:.1} % | {predicted:.2} |"
-                );
-            }
+    for &params in Params::all().iter().filter(|params| params.name().starts_with("sorted")) {
+        print!("| `{}` |", params.name());
+        for row in measure_sorted(&Keys::new(params, 0), backend, 5) {
+            print!(" E = {}, d = {} | {:.0} | {:.2}× |", row.slices, row.companions, row.seconds * 1e3, row.gain);
         }
+        println!();
     }
 }
 
 fn extract(runs: usize) {
     println!("| Set | Rotation | b | b times one | Sum of b, measured | Standard error | Model | Correlation |");
     println!("| --- | --- | --- | --- | --- | --- | --- | --- |");
-    for &params in Params::all() {
-        for row in measure_extract(Keys::shared(params), Backend::best(), runs) {
+    for &params in &Params::all()[..2] {
+        let keys = &Keys::new(params, 0);
+        for row in measure_extract(keys, Backend::best(), runs) {
             let (set, rotation, b, correlation) = (params.name(), row.rotation, row.factor, row.correlation());
             let figures = format!("{:.2} | {:.2} | {:.2}", row.measured, row.standard_error, row.predicted);
             println!("| `{set}` | {rotation} | {b} | {} | {figures} | {correlation:.2} |", b * b);
