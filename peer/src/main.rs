@@ -2,10 +2,12 @@
 //! `docs/benchmarks.md`. Start it with `peer/run`.
 
 mod case;
+mod extended;
 mod ours;
 mod theirs;
 
-use case::{Case, Run};
+use case::{Case, Operation, Run};
+use extended::Extended;
 use ours::Fbs;
 use theirs::Tfhe;
 
@@ -33,8 +35,12 @@ fn main() -> Result<()> {
     }
     let picked = |cases: Vec<Case>| cases.into_iter().filter(|case| case.name().contains(&word)).collect::<Vec<_>>();
     against_the_peer(&picked(Case::all()), &contenders, rounds)?;
-    println!();
-    two_workers_against_one(&picked(Case::scaling()), &contenders[0], rounds)
+    two_workers_against_one(&picked(Case::scaling()), &contenders[0], rounds)?;
+    if "wide".contains(&word) {
+        sorted_against_extended(&contenders[0], rounds)?;
+        circuit_against_the_tree(&contenders[0], rounds)?;
+    }
+    Ok(())
 }
 
 fn against_the_peer(cases: &[Case], contenders: &[Fbs], rounds: usize) -> Result<()> {
@@ -46,7 +52,7 @@ fn against_the_peer(cases: &[Case], contenders: &[Fbs], rounds: usize) -> Result
         // The peer's runs come first.
         let mut runs = vec![Vec::new(); 1 + contenders.len()];
         // A short case is noisy, and can afford more turns.
-        let turns = if case.len == 1 && case.operation != case::Operation::Table { 5 * rounds } else { rounds };
+        let turns = if case.len == 1 && case.operation != Operation::Table { 5 * rounds } else { rounds };
         for _ in 0..turns {
             let inputs = case.draw();
             runs[0].push(peer.run(case, &inputs));
@@ -69,7 +75,7 @@ fn against_the_peer(cases: &[Case], contenders: &[Fbs], rounds: usize) -> Result
 }
 
 fn two_workers_against_one(cases: &[Case], fbs: &Fbs, rounds: usize) -> Result<()> {
-    println!("| Case | One worker | Two workers | Ratio |\n|{}", " --- |".repeat(4));
+    println!("\n| Case | One worker | Two workers | Ratio |\n|{}", " --- |".repeat(4));
     for case in cases {
         let (mut one, mut two) = (Vec::new(), Vec::new());
         for _ in 0..rounds {
@@ -78,6 +84,50 @@ fn two_workers_against_one(cases: &[Case], fbs: &Fbs, rounds: usize) -> Result<(
             two.push(fbs.run(case, &inputs)?);
         }
         println!("| {} | {:.0} ms | {:.0} ms | {:.2}× |", case.name(), ms(&one), ms(&two), ratio(&one, &two));
+    }
+    Ok(())
+}
+
+fn sorted_against_extended(fbs: &Fbs, rounds: usize) -> Result<()> {
+    println!("\n| Bits | tfhe-rs, extended | `sorted` | Ratio | One value, two workers |\n|{}", " --- |".repeat(5));
+    for bits in 5..=9 {
+        // Enough values for the peer's coarse clock.
+        let case = Case { operation: Operation::Table, bits, len: 1 << (9 - bits), threads: 1 };
+        let (lone, set, mut peer) = (Case { len: 1, threads: 2, ..case }, format!("sorted{bits}"), Extended::new(bits));
+        let (mut theirs, mut ours, mut shared) = (Vec::new(), Vec::new(), Vec::new());
+        for _ in 0..rounds {
+            let inputs = case.draw();
+            theirs.push(peer.run(inputs.table.as_deref().unwrap_or_default(), &inputs.operands[0])?);
+            ours.push(fbs.run_by(&set, "sorted", &case, &inputs)?);
+            shared.push(fbs.run_by(&set, "sorted", &lone, &lone.draw())?);
+        }
+        let [theirs_ms, ours_ms] = [&theirs, &ours].map(|runs| ms(runs) / case.len as f64);
+        println!(
+            "| {bits} | {theirs_ms:.0} ms | {ours_ms:.1} ms | **{:.1}×** | {:.1} ms |",
+            ratio(&theirs, &ours),
+            ms(&shared)
+        );
+    }
+    Ok(())
+}
+
+fn circuit_against_the_tree(fbs: &Fbs, rounds: usize) -> Result<()> {
+    println!(
+        "\n| Bits, in and out | `tree-mv` | `circuit` | Ratio | `circuit`, in tfhe-rs bootstraps |\n|{}",
+        " --- |".repeat(5)
+    );
+    let (peer, stock) = (Tfhe::new()?, Case { operation: Operation::Bootstrap, bits: 4, len: 8, threads: 1 });
+    for bits in [8, 12, 16] {
+        let case = Case { operation: Operation::Table, bits, len: 1, threads: 1 };
+        let (mut tree, mut circuit, mut bootstraps) = (Vec::new(), Vec::new(), Vec::new());
+        for _ in 0..rounds {
+            let inputs = case.draw();
+            tree.push(fbs.run_by("default", "tree-mv", &case, &inputs)?);
+            circuit.push(fbs.run_by("circuit", "circuit", &case, &inputs)?);
+            bootstraps.push(peer.run(&stock, &stock.draw()));
+        }
+        let (gain, stock) = (ratio(&tree, &circuit), stock.len as f64 * ratio(&circuit, &bootstraps));
+        println!("| {bits} | {:.0} ms | {:.0} ms | **{gain:.1}×** | {stock:.1} |", ms(&tree), ms(&circuit));
     }
     Ok(())
 }

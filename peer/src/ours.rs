@@ -33,9 +33,13 @@ impl Fbs {
 
     /// The server's own time, from the job's start to its packed result.
     pub fn run(&self, case: &Case, inputs: &Inputs) -> Result<Run> {
+        self.run_by(self.params, "auto", case, inputs)
+    }
+
+    pub fn run_by(&self, params: &str, method: &str, case: &Case, inputs: &Inputs) -> Result<Run> {
         let joined = |values: &[i64], separator| values.iter().map(i64::to_string).collect::<Vec<_>>().join(separator);
         let mut command = Command::new(&self.binary);
-        command.args([case.command(), "--json", "--type", &case.ty(), "--params", self.params]);
+        command.args([case.command(), "--json", "--type", &case.ty(), "--params", params, "--method", method]);
         command.args(["--server", &self.servers[case.threads - 1].url, "--keys"]).arg(self.folder.path().join("keys"));
         if let Some(table) = &inputs.table {
             let path = self.folder.path().join("table");
