@@ -88,3 +88,24 @@ fn params_and_the_embedded_server_describe_themselves() {
     assert_eq!((&info["workers"], &info["simd"]), (&json!(3), &json!("portable")));
     assert!(user.list(".").is_empty());
 }
+
+#[test]
+fn the_smallest_set_that_can_run_a_method_is_picked() {
+    let user = User::new();
+    user.write("t.txt", (0..64).map(|x| format!("{}\n", (x * x * x / 5 + x / 3) % 8)).collect::<String>());
+    let cases = [
+        ("--type u6 63 --method sorted", "sorted6"),
+        ("--type u6 63 --method sorted --out-type u8", "sorted8"),
+        ("--type u3 7 7 --method chaining", "sorted6"),
+        ("--type u6 63 --method circuit", "circuit"),
+        ("--type u6 63", "default"),
+    ];
+    for (flags, set) in cases {
+        let reply = user.json(&format!("lut --clear --table t.txt {flags}"));
+        assert_eq!(
+            (&reply["stats"]["params"], &reply["outputs"]),
+            (&json!(set), &json!([[(63 * 63 * 63 / 5 + 21) % 8]]))
+        );
+    }
+    user.fails(2, "lut --clear --table t.txt --type u6 0 --method circuit --params default", &["the set `circuit`"]);
+}

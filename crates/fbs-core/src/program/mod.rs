@@ -150,7 +150,11 @@ impl Program {
             }
             _ => return Ok(()),
         };
-        Err(PlanError::Set { set: params.name(), method: self.method, operation: self.name(), reason, instead }.into())
+        Err(self.set_refusal(params, reason, instead))
+    }
+
+    fn set_refusal(&self, params: &Params, reason: &'static str, instead: &'static str) -> Error {
+        PlanError::Set { set: params.name(), method: self.method, operation: self.name(), reason, instead }.into()
     }
 
     fn refusal(&self, reason: &'static str, instead: Method) -> Error {

@@ -48,6 +48,11 @@ impl Plan {
             let built =
                 gate.circuit(method, inputs[0].ty(), &variances[..operands], noise, Room { copies: out_len, workers });
             let built = built.ok_or_else(|| match method {
+                _ if params.slicing().is_some() => program.set_refusal(
+                    params,
+                    "its results are too noisy to join into one digit",
+                    "the set `sorted6` or `sorted8`",
+                ),
                 Method::Chaining => program.refusal("the table has no carry-like structure", Method::TreeMv),
                 _ => program.refusal("its repeated sub-tables would be past the limit of memory", Method::TreeMv),
             })?;

@@ -96,3 +96,11 @@ fn a_key_that_lacks_the_means_names_what_to_use() {
         assert!(message.contains(advice), "{message}");
     }
 }
+
+#[test]
+fn a_gate_on_results_that_no_refresh_can_join_is_refused() {
+    let (params, gate) = (set("sorted9"), auto(table_of(8, ty("u4"), |x| x % 13)));
+    let plan = Plan::new(&gate, &[Shape::fresh(ty("u4"), 1, params).unwrap(); 2], params, 1).unwrap();
+    let message = Plan::new(&gate, &[plan.outputs()[0]; 2], params, 1).unwrap_err().to_string();
+    assert!(message.contains("too noisy to join") && message.contains("`sorted8`"), "{message}");
+}
