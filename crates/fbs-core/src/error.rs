@@ -119,6 +119,8 @@ pub enum PlanError {
     TooLarge { what: &'static str, found: usize, limit: usize },
     #[error("an operand's noise, 2^{:.1}, is past the 2^{:.1} that a bootstrap can take", variance.log2(), limit.log2())]
     TooNoisy { variance: f64, limit: f64 },
+    #[error("the encrypted table has gathered too much noise: add 0 to it, which refreshes it")]
+    NoisyTable,
     #[error("operand {index} differs in type, length or noise from the one that was planned for")]
     ShapeMismatch { index: usize },
 }

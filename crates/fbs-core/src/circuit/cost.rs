@@ -12,8 +12,8 @@ pub(crate) struct Cost {
     /// Encrypted tables made from digits.
     pub packs: usize,
     pub log2_failure: f64,
-    /// How many rotations wait for 0, 1, 2, … earlier ones in a row.
-    levels: Vec<usize>,
+    /// The count and the work of the rotations that wait for 0, 1, 2, … earlier ones in a row.
+    levels: Vec<(usize, f64)>,
 }
 
 impl Cost {
@@ -22,8 +22,8 @@ impl Cost {
         for (node, sources) in nodes.iter().zip(sources) {
             let mut depth = sources.iter().map(|&source| depths[source]).max().unwrap_or(0);
             if node.is_rotation() {
-                levels.resize(levels.len().max(depth + 1), 0);
-                levels[depth] += 1;
+                levels.resize(levels.len().max(depth + 1), (0, 0.0));
+                levels[depth] = (levels[depth].0 + 1, levels[depth].1 + work(noise, node));
                 depth += 1;
             }
             depths.push(depth);
@@ -33,12 +33,16 @@ impl Cost {
     }
 
     pub fn rotations(&self) -> usize {
-        self.levels.iter().sum()
+        self.levels.iter().map(|level| level.0).sum()
     }
 
     /// The time for `copies` of the circuit, if `workers` share each level evenly.
     pub fn latency(&self, copies: usize, workers: usize) -> f64 {
-        self.levels.iter().map(|count| (count * copies).div_ceil(workers) as f64 + BATCH_OVERHEAD).sum()
+        let level = |&(count, work): &(usize, f64)| {
+            ((count * copies).div_ceil(workers) as f64 + BATCH_OVERHEAD) * work / count as f64
+        };
+        let rest = self.work - self.levels.iter().map(|level| level.1).sum::<f64>();
+        self.levels.iter().map(level).sum::<f64>() + rest * copies as f64 / workers as f64
     }
 }
 

@@ -138,7 +138,11 @@ impl Gate<'_> {
     fn fit(self, recipe: Recipe, ty: IntType, variances: &[f64], noise: Noise) -> Option<Circuit> {
         let mut noisiest_first: Vec<usize> = (0..variances.len()).collect();
         noisiest_first.sort_by(|&a, &b| variances[b].total_cmp(&variances[a]));
-        (0..=variances.len()).find_map(|refreshed| {
+        // A select's outputs keep the noise of either operand. With one refreshed, the next layer of a
+        // network would need another refresh, unless the other operand has most of its way to go.
+        let is_both_or_none = matches!(self, Self::Max { is_last: false, .. })
+            && variances.iter().all(|&variance| variance > noise.limit / 400.0);
+        (0..=variances.len()).filter(|&refreshed| !(is_both_or_none && refreshed == 1)).find_map(|refreshed| {
             let digits = if let Recipe::Sorted(..) = recipe { 1 } else { ty.digits() };
             let (mut builder, mut operands) = Builder::new(noise, variances.iter().map(|&variance| (digits, variance)));
             for &operand in &noisiest_first[..refreshed] {

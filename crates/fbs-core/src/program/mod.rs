@@ -11,7 +11,11 @@ use std::{fmt, str::FromStr};
 pub(crate) use plan::{Call, Place};
 pub use plan::{Plan, StepCost};
 
-use crate::{Error, IntType, Params, PlanError, Result, Shape, ValueError, params::Family};
+use crate::{
+    Error, IntType, Params, PlanError, Result, Shape, ValueError,
+    noise::Noise,
+    params::{Family, Precision},
+};
 
 /// The most values in one sort.
 pub const MAX_SORT_LEN: usize = 4096;
@@ -125,20 +129,30 @@ impl Program {
 
     /// Whether a key of this set has what the method needs. The inputs have passed `output_types`.
     fn check_set(&self, inputs: &[Shape], params: &Params) -> Result<()> {
+        const BY_DEFAULT: &str = "operands encrypted for the set `default`";
         let (reason, instead) = match (params.family, &self.operation, self.method) {
             (Family::Sorted(slicing), Operation::Lut(table), method) => {
-                let bits = table.entries.len().ilog2().max(table.out_type.bits());
+                let (bits, noise) = (table.entries.len().ilog2().max(table.out_type.bits()), Noise::of(params));
+                let is_gate = inputs.len() == 2;
+                // Results must feed back in, and no refresh makes them cleaner than they are.
+                let joined = f64::from((1 << inputs[0].ty().bits()) + 1).powi(2)
+                    * (noise.rotation(Precision::Fast) + noise.result);
                 match method {
-                    _ if bits > 9 => ("a sorted digit has at most 9 bits", "method tree-mv, or circuit"),
-                    _ if bits > slicing.digit_bits => {
-                        ("the table's input or output is wider than its digit", "a wider sorted set")
-                    }
-                    Method::Auto | Method::Sorted => return Ok(()),
-                    Method::Chaining if inputs.len() == 2 => return Ok(()),
-                    _ => ("its values are single digits", "method sorted, or the set `default`"),
+                    Method::Tree | Method::TreeMv | Method::Circuit => ("its values are single digits", BY_DEFAULT),
+                    Method::Chaining if !is_gate => ("its values are single digits", BY_DEFAULT),
+                    _ if bits > 9 => ("a sorted digit has at most 9 bits", BY_DEFAULT),
+                    _ if bits > slicing.digit_bits => (
+                        "the table's input or output is wider than its digit",
+                        "operands encrypted for a wider sorted set",
+                    ),
+                    _ if is_gate && joined > noise.limit => (
+                        "its results are too noisy to join into one digit",
+                        "operands encrypted for `sorted6` or `sorted8`",
+                    ),
+                    _ => return Ok(()),
                 }
             }
-            (Family::Sorted(_), ..) => ("it reads only clear tables", "the set `default`"),
+            (Family::Sorted(_), ..) => ("it runs only lut with a clear table", BY_DEFAULT),
             (_, Operation::Lut(table), Method::Sorted) if table.entries.len() > 1 << 9 || table.out_type.bits() > 9 => {
                 return Err(self.refusal("a sorted digit has at most 9 bits", Method::TreeMv));
             }
@@ -150,11 +164,7 @@ impl Program {
             }
             _ => return Ok(()),
         };
-        Err(self.set_refusal(params, reason, instead))
-    }
-
-    fn set_refusal(&self, params: &Params, reason: &'static str, instead: &'static str) -> Error {
-        PlanError::Set { set: params.name(), method: self.method, operation: self.name(), reason, instead }.into()
+        Err(PlanError::Set { set: params.name(), method: self.method, operation: self.name(), reason, instead }.into())
     }
 
     fn refusal(&self, reason: &'static str, instead: Method) -> Error {

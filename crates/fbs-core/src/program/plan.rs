@@ -37,10 +37,12 @@ impl Plan {
         let operands = program.operands(inputs).len();
         let variances: Vec<f64> = inputs.iter().map(Shape::variance).collect();
         for (index, &variance) in variances.iter().enumerate() {
+            if variance > noise.limit {
+                return Err(PlanError::TooNoisy { variance, limit: noise.limit }.into());
+            }
             // A table is not refreshed, and each level of the tree adds to its noise.
-            let limit = if index < operands { noise.limit } else { noise.limit / 2.0 };
-            if variance > limit {
-                return Err(PlanError::TooNoisy { variance, limit }.into());
+            if index >= operands && variance > noise.limit / 2.0 {
+                return Err(PlanError::NoisyTable.into());
             }
         }
 
@@ -48,11 +50,6 @@ impl Plan {
             let built =
                 gate.circuit(method, inputs[0].ty(), &variances[..operands], noise, Room { copies: out_len, workers });
             let built = built.ok_or_else(|| match method {
-                _ if params.slicing().is_some() => program.set_refusal(
-                    params,
-                    "its results are too noisy to join into one digit",
-                    "the set `sorted6` or `sorted8`",
-                ),
                 Method::Chaining => program.refusal("the table has no carry-like structure", Method::TreeMv),
                 _ => program.refusal("its repeated sub-tables would be past the limit of memory", Method::TreeMv),
             })?;

@@ -39,7 +39,7 @@ fn long_networks_refresh_and_stay_exact() {
 fn circuits_of_min_and_max_gates() {
     let rng = &mut SmallRng::seed_from_u64(9);
     for ty in types(1..=MAX_GATE_BITS) {
-        for &method in Method::ALL {
+        for method in [Method::Auto, Method::Chaining, Method::Tree, Method::TreeMv] {
             let (sort, [a, b]) = (Program::step(Operation::Sort, method), every_pair(ty));
             let pair = Plan::new(&sort, &[Shape::fresh(ty, 2, PARAMS).unwrap()], PARAMS, 1).unwrap();
             for (a, b) in a.into_iter().zip(b) {
@@ -88,4 +88,10 @@ proptest! {
         check(&auto(Operation::Max), ty, &inputs, variance, workers);
         check(&auto(Operation::Compare), ty, &[vec![inputs[0][0]], inputs[0].clone()], variance, workers);
     }
+}
+
+#[test]
+fn refreshes_add_little_to_a_long_sort() {
+    let steps = plan(Operation::Sort, ty("u32"), &[4096], fresh(), 1).steps();
+    assert!(steps[0].rotations < 11 * steps[0].calls, "{steps:?}");
 }

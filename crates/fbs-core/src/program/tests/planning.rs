@@ -69,7 +69,7 @@ fn refusals_name_their_cause() {
                 auto(Operation::EncryptedLut),
                 &[shape("u1", 1), Shape::new(ty("u2"), 2, Noise::of(PARAMS).limit).unwrap()],
             ),
-            "is past",
+            "encrypted table has gathered too much noise",
         ),
         (refusal(auto(Operation::Relu), &[Shape::new(ty("i8"), 1, 1e-4).unwrap()]), "noise, 2^-13.3, is past"),
         (Table::new(ty("u2"), vec![0, 4]).unwrap_err().to_string(), "input 1 is 4, which does not fit u2"),

@@ -73,8 +73,11 @@ fn auto_takes_circuit_bootstrapping_where_it_is_cheapest() {
     let rng = &mut SmallRng::seed_from_u64(5);
     for (name, is_circuit) in [("u4", false), ("u8", false), ("u12", true), ("u16", true)] {
         let program = auto(random_table(ty(name).bits(), ty(name), rng));
-        let plan = Plan::new(&program, &[Shape::fresh(ty(name), 1, PARAMS).unwrap()], set("circuit"), 1).unwrap();
-        assert_eq!(plan.method() == Method::Circuit, is_circuit, "{name}");
+        for workers in [1, 2] {
+            let plan =
+                Plan::new(&program, &[Shape::fresh(ty(name), 1, PARAMS).unwrap()], set("circuit"), workers).unwrap();
+            assert_eq!(plan.method() == Method::Circuit, is_circuit, "{name} on {workers}");
+        }
     }
 }
 
@@ -86,7 +89,7 @@ fn a_key_that_lacks_the_means_names_what_to_use() {
         ("default", table(8), Method::Sorted, "u8", "`sorted5` to `sorted9`"),
         ("default", table(10), Method::Sorted, "u10", "at most 9 bits: use tree-mv"),
         ("sorted5", table(6), Method::Auto, "u6", "a wider sorted set"),
-        ("sorted6", table(6), Method::Tree, "u6", "use method sorted"),
+        ("sorted6", table(6), Method::Tree, "u6", "encrypted for the set `default`"),
         ("sorted6", Operation::Relu, Method::Auto, "i6", "the set `default`"),
         ("circuit", Operation::Sort, Method::Circuit, "u8", "use chaining"),
     ];
@@ -98,9 +101,9 @@ fn a_key_that_lacks_the_means_names_what_to_use() {
 }
 
 #[test]
-fn a_gate_on_results_that_no_refresh_can_join_is_refused() {
+fn a_gate_whose_results_could_not_feed_back_is_refused() {
     let (params, gate) = (set("sorted9"), auto(table_of(8, ty("u4"), |x| x % 13)));
-    let plan = Plan::new(&gate, &[Shape::fresh(ty("u4"), 1, params).unwrap(); 2], params, 1).unwrap();
-    let message = Plan::new(&gate, &[plan.outputs()[0]; 2], params, 1).unwrap_err().to_string();
+    let message =
+        Plan::new(&gate, &[Shape::fresh(ty("u4"), 1, params).unwrap(); 2], params, 1).unwrap_err().to_string();
     assert!(message.contains("too noisy to join") && message.contains("`sorted8`"), "{message}");
 }
