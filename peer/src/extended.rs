@@ -41,20 +41,18 @@ impl Extended {
             generate_programmable_bootstrap_glwe_lut(wide, GlweSize(2), table.len(), MODULUS, unit, |value| {
                 table[value as usize] as u64
             });
-        let buffer = |bytes| {
-            let mut buffer = ComputationBuffers::new();
-            buffer.resize(bytes);
-            buffer
-        };
-        let shared = extended_programmable_bootstrap_lwe_ciphertext_mem_optimized_parallelized_requirement::<u64>(
+        let room = extended_programmable_bootstrap_lwe_ciphertext_mem_optimized_parallelized_requirement::<u64>(
             GlweSize(2),
             SIZE,
             factor,
             fft.as_view(),
         );
-        let each = add_external_product_assign_mem_optimized_requirement::<u64>(GlweSize(2), SIZE, fft.as_view());
-        let mut shared = buffer(shared.unaligned_bytes_required());
-        let mut each: Vec<_> = (0..factor.get()).map(|_| buffer(each.unaligned_bytes_required())).collect();
+        let buffer = || {
+            let mut buffer = ComputationBuffers::new();
+            buffer.resize(room.unaligned_bytes_required());
+            buffer
+        };
+        let (mut shared, mut each): (_, Vec<_>) = (buffer(), (0..factor.get()).map(|_| buffer()).collect());
         let mut stacks: Vec<_> = each.iter_mut().map(ComputationBuffers::stack).collect();
 
         let (mut output, start) = (LweCiphertext::new(0, LweSize(SIZE.0 + 1), MODULUS), user_ms()?);

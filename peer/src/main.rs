@@ -44,6 +44,9 @@ fn main() -> Result<()> {
 }
 
 fn against_the_peer(cases: &[Case], contenders: &[Fbs], rounds: usize) -> Result<()> {
+    if cases.is_empty() {
+        return Ok(());
+    }
     let peer = Tfhe::new()?;
     let labels: String = contenders.iter().map(|fbs| format!(" {} |", fbs.label)).collect();
     println!("| Case | Threads | Rotations, tfhe-rs / fbs | tfhe-rs |{labels} `block` over `default` |");
@@ -75,6 +78,9 @@ fn against_the_peer(cases: &[Case], contenders: &[Fbs], rounds: usize) -> Result
 }
 
 fn two_workers_against_one(cases: &[Case], fbs: &Fbs, rounds: usize) -> Result<()> {
+    if cases.is_empty() {
+        return Ok(());
+    }
     println!("\n| Case | One worker | Two workers | Ratio |\n|{}", " --- |".repeat(4));
     for case in cases {
         let (mut one, mut two) = (Vec::new(), Vec::new());
