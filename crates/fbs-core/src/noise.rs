@@ -49,8 +49,10 @@ impl Noise {
         let (packing, fine) = (params.packing, key.rotation(params, params.fine));
         let automorphism = key.product(packing) + key.weight * dropped(packing);
         // A box sums 128 coefficients of packing's last level, 64 of the one before, and so on. Through
-        // the key's mean, some of the transforms' error is common to neighbours: about a fifth.
-        let window = |terms: f64| terms * automorphism + terms * terms * key.transforms(packing) * 0.3;
+        // the key's mean, about a fifth of the transforms' error is common to neighbours, and nearly half
+        // of the rounding error alternates in sign and cancels. Both vary from key to key.
+        let own = automorphism - 0.3 * key.weight * dropped(packing);
+        let window = |terms: f64| terms * own + terms * terms * 0.3 * key.transforms(packing);
         // A GGSW's mask rows are its body rows times the key. The error of a trace or a scheme switch
         // thus meets the key twice, and the key's mean makes its lowest frequency N/π.
         let twice_keyed = 2.0 * (N as f64 / PI).powi(4) / N as f64 + 2.0 * key.weight.powi(2);
