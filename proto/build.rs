@@ -7,7 +7,7 @@ use prost::Message;
 const PROTO: &str = "fbs/v1/fbs.proto";
 
 fn main() -> Result<(), Box<dyn Error>> {
-    println!("cargo::rerun-if-changed={PROTO}");
+    println!("cargo::rerun-if-changed=fbs");
     let descriptors = protox::compile([PROTO], ["."])?;
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
     fs::write(out_dir.join("descriptors.bin"), descriptors.encode_to_vec())?;

@@ -1,16 +1,16 @@
 //! The command line.
 
-use std::net::SocketAddr;
+pub mod compute;
+pub mod files;
+mod operand;
+pub mod server;
+
 use std::path::PathBuf;
 
 use clap::builder::{OsStringValueParser, RangedU64ValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
-use fbs_core::{Backend, IntType, KeyId, Method, Params};
-use fbs_server::{Config, Limits};
-
-const OPERAND_HELP: &str = "\
-An operand is a list such as 9,4,-7, or @FILE (one value a line, or a file from `fbs encrypt`), or
-@FILE#COLUMN (CSV with a header), or - for standard input. An operand of length one is repeated.";
+use fbs_core::{Backend, KeyId, Params};
+use fbs_server::Config;
 
 /// Compute on encrypted integers. The server never sees the values or the secret key.
 #[derive(Parser)]
@@ -25,38 +25,15 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Sort a vector in ascending order
-    #[command(after_help = OPERAND_HELP)]
-    Sort(OneOperand),
-    /// Compare each pair: -1 if A is less, 0 if equal, 1 if greater
-    #[command(after_help = OPERAND_HELP)]
-    Compare(TwoOperands),
-    /// Add each pair, wrapping in the type
-    #[command(after_help = OPERAND_HELP)]
-    Add(TwoOperands),
-    /// The larger of each pair or, with one operand, its largest element
-    #[command(after_help = OPERAND_HELP)]
-    Max(OneOrTwoOperands),
-    /// Replace each negative element by zero
-    #[command(after_help = OPERAND_HELP)]
-    Relu(OneOperand),
-    /// Look each element, or each pair, up in a table
-    #[command(after_help = OPERAND_HELP)]
-    Lut(Lut),
-    /// Encrypt a vector into a file
-    #[command(after_help = OPERAND_HELP)]
-    Encrypt(Encrypt),
-    /// Print the values of an encrypted file
-    Decrypt(FileArg),
-    /// Describe an encrypted file or a key file; needs no key
-    Inspect(FileArg),
-    /// Make a secret key and its evaluation key
-    Keygen,
+    #[command(flatten)]
+    Compute(compute::Command),
+    #[command(flatten)]
+    Files(files::Command),
     /// Manage the evaluation keys on a server
     #[command(subcommand)]
     Key(KeyCommand),
-    /// Run a server
-    Serve(Serve),
+    #[command(flatten)]
+    Server(server::Command),
     /// Show a server's version, parameter sets and limits
     Info,
     /// Exit with status 0 if a server is serving
@@ -110,98 +87,6 @@ impl Options {
     }
 }
 
-#[derive(Args)]
-pub struct Job {
-    /// The operands' type: u1 to u64, or i2 to i64. Encrypted operands bring their own
-    #[arg(long = "type", short = 't', value_name = "TYPE")]
-    pub ty: Option<IntType>,
-    /// How to compute: auto, chaining, tree, tree-mv, sorted or circuit
-    #[arg(long, value_name = "NAME", default_value_t)]
-    pub method: Method,
-    /// Write the result, still encrypted, to a file
-    #[arg(long, short, value_name = "FILE", conflicts_with = "clear")]
-    pub output: Option<PathBuf>,
-    /// Only plan the job and print its cost, with no keys and no server
-    #[arg(long, conflicts_with = "clear")]
-    pub dry_run: bool,
-    /// Run the planned circuit on clear values, with no keys and no server
-    #[arg(long)]
-    pub clear: bool,
-}
-
-#[derive(Args)]
-pub struct OneOperand {
-    /// The operand
-    #[arg(allow_hyphen_values = true, value_parser = parse_operand)]
-    pub a: String,
-    #[command(flatten)]
-    pub job: Job,
-}
-
-#[derive(Args)]
-pub struct TwoOperands {
-    /// The first operand
-    #[arg(allow_hyphen_values = true, value_parser = parse_operand)]
-    pub a: String,
-    /// The second operand
-    #[arg(allow_hyphen_values = true, value_parser = parse_operand)]
-    pub b: String,
-    #[command(flatten)]
-    pub job: Job,
-}
-
-#[derive(Args)]
-pub struct OneOrTwoOperands {
-    /// The first operand
-    #[arg(allow_hyphen_values = true, value_parser = parse_operand)]
-    a: String,
-    /// The second operand
-    #[arg(allow_hyphen_values = true, value_parser = parse_operand)]
-    b: Option<String>,
-    #[command(flatten)]
-    pub job: Job,
-}
-
-impl OneOrTwoOperands {
-    pub fn operands(&self) -> Vec<String> {
-        [&self.a].into_iter().chain(&self.b).cloned().collect()
-    }
-}
-
-#[derive(Args)]
-pub struct Lut {
-    #[command(flatten)]
-    pub inner: OneOrTwoOperands,
-    /// The outputs, one a line: line i is for the input whose bit pattern is i, or a + 2^w * b
-    #[arg(long, value_name = "FILE")]
-    pub table: String,
-    /// The type of the outputs [default: the operands' type]
-    #[arg(long, value_name = "TYPE")]
-    pub out_type: Option<IntType>,
-    /// Send the table encrypted, so that the server never sees it. A table from `fbs encrypt` always is
-    #[arg(long)]
-    pub encrypt_table: bool,
-}
-
-#[derive(Args)]
-pub struct Encrypt {
-    /// The values
-    #[arg(allow_hyphen_values = true, value_parser = parse_operand)]
-    pub a: String,
-    /// Their type: u1 to u64, or i2 to i64
-    #[arg(long = "type", short = 't', value_name = "TYPE")]
-    pub ty: IntType,
-    /// The file to write, or - for standard output
-    #[arg(long, short, value_name = "FILE")]
-    pub output: PathBuf,
-}
-
-#[derive(Args)]
-pub struct FileArg {
-    /// The file, or - for standard input
-    pub file: PathBuf,
-}
-
 #[derive(Subcommand)]
 pub enum KeyCommand {
     /// Upload your evaluation key, making it first if need be
@@ -213,76 +98,6 @@ pub enum KeyCommand {
         /// The key's id [default: your own key's]
         id: Option<KeyId>,
     },
-}
-
-#[derive(Args)]
-pub struct Serve {
-    /// Where to serve gRPC; port 0 picks a free one
-    #[arg(long, env = "FBS_LISTEN", value_name = "ADDR", value_parser = parse_address)]
-    #[arg(default_value = "127.0.0.1:50051")]
-    pub listen: SocketAddr,
-    /// Where to serve /metrics [default: 127.0.0.1:9464, or a free port if --listen picks one]
-    #[arg(long, env = "FBS_METRICS_LISTEN", value_name = "ADDR", value_parser = parse_address)]
-    pub metrics_listen: Option<SocketAddr>,
-    /// The folder that keeps uploaded keys [default: fbs/store in your data folder]
-    #[arg(long, env = "FBS_STORE", value_name = "DIR")]
-    pub store: Option<PathBuf>,
-    /// The least severe messages to log: error, warn, info, debug or trace
-    #[arg(long, env = "FBS_LOG", value_name = "LEVEL", default_value = "info")]
-    pub log: tracing::Level,
-    #[command(flatten)]
-    pub limits: ServeLimits,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Limits")]
-pub struct ServeLimits {
-    /// Jobs admitted at one time
-    #[arg(long, env = "FBS_MAX_JOBS", value_name = "N")]
-    #[arg(default_value_t = Limits::default().max_jobs)]
-    pub max_jobs: u64,
-    /// Estimated work of one job, in fast rotations
-    #[arg(long, env = "FBS_MAX_JOB_WORK", value_name = "N")]
-    #[arg(default_value_t = Limits::default().max_job_work)]
-    pub max_job_work: u64,
-    /// Estimated work left in all admitted jobs, in fast rotations
-    #[arg(long, env = "FBS_MAX_QUEUED_WORK", value_name = "N")]
-    #[arg(default_value_t = Limits::default().max_queued_work)]
-    pub max_queued_work: u64,
-    /// Input bytes of all admitted jobs
-    #[arg(long, env = "FBS_MAX_INPUT_BYTES", value_name = "BYTES")]
-    #[arg(default_value_t = Limits::default().max_input_bytes)]
-    pub max_input_bytes: u64,
-    /// Uploads in progress at one time
-    #[arg(long, env = "FBS_MAX_UPLOADS", value_name = "N")]
-    #[arg(default_value_t = Limits::default().max_uploads)]
-    pub max_uploads: u64,
-    /// Stored keys
-    #[arg(long, env = "FBS_MAX_KEYS", value_name = "N")]
-    #[arg(default_value_t = Limits::default().max_keys)]
-    pub max_keys: u64,
-    /// Memory for loaded keys
-    #[arg(long, env = "FBS_KEY_CACHE_BYTES", value_name = "BYTES")]
-    #[arg(default_value_t = Limits::default().key_cache_bytes)]
-    pub key_cache_bytes: u64,
-    /// How long a client may leave a stream without sending or reading
-    #[arg(long, env = "FBS_STALL_TIMEOUT", value_name = "SECONDS")]
-    #[arg(default_value_t = Limits::default().stall_timeout.as_secs())]
-    pub stall_timeout: u64,
-}
-
-/// An operand may start with a minus sign, so a mistyped flag would otherwise pass for one.
-fn parse_operand(text: &str) -> Result<String, &'static str> {
-    let mut chars = text.chars();
-    if chars.next() == Some('-') && chars.next().is_some_and(|c| c == '-' || c.is_alphabetic()) {
-        return Err("it is neither a flag of this command nor an operand");
-    }
-    Ok(text.to_owned())
-}
-
-fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
-    let text = text.replacen("localhost:", "127.0.0.1:", 1);
-    text.parse().map_err(|_| "expected an IP address and a port, such as 127.0.0.1:50051")
 }
 
 fn workers() -> RangedU64ValueParser<usize> {
@@ -299,6 +114,5 @@ mod tests {
     #[test]
     fn the_definition_is_consistent() {
         <super::Cli as clap::CommandFactory>::command().debug_assert();
-        assert!(super::parse_operand("-5,3").is_ok() && super::parse_operand("--jsn").is_err());
     }
 }

@@ -7,6 +7,7 @@ mod input;
 mod key_folder;
 mod output;
 mod progress;
+mod report;
 mod session;
 
 use std::io::{self, Write};
@@ -17,7 +18,6 @@ use clap::Parser;
 use args::{Cli, Command};
 use commands::{compute, files, keys, serve, status};
 use failure::{Failure, Result};
-use fbs_core::Operation;
 
 fn main() -> ExitCode {
     let Err(failure) = run(Cli::parse()) else {
@@ -34,18 +34,10 @@ fn run(Cli { command, options }: Cli) -> Result<()> {
     let result = runtime.block_on(async {
         let options = &options;
         match command {
-            Command::Sort(args) => compute::run(Operation::Sort, &[args.a], &args.job, options).await,
-            Command::Relu(args) => compute::run(Operation::Relu, &[args.a], &args.job, options).await,
-            Command::Compare(args) => compute::run(Operation::Compare, &[args.a, args.b], &args.job, options).await,
-            Command::Add(args) => compute::run(Operation::Add, &[args.a, args.b], &args.job, options).await,
-            Command::Max(args) => compute::run(Operation::Max, &args.operands(), &args.job, options).await,
-            Command::Lut(args) => compute::lut(&args, options).await,
-            Command::Encrypt(args) => files::encrypt(&args, options),
-            Command::Decrypt(args) => files::decrypt(&args.file, options),
-            Command::Inspect(args) => files::inspect(&args.file, options),
-            Command::Keygen => keys::generate(options),
+            Command::Compute(command) => compute::run(command, options).await,
+            Command::Files(command) => files::run(command, options),
             Command::Key(command) => keys::manage(command, options).await,
-            Command::Serve(args) => serve::run(args, options).await,
+            Command::Server(command) => serve::run(command, options).await,
             Command::Info => status::info(options).await,
             Command::Health => status::health(options).await,
             Command::Params => status::params(options),

@@ -42,11 +42,13 @@ mod params;
 mod program;
 mod sampling;
 
-pub use ciphertext::{Chunk, Ciphertext, MAX_CHUNK_BYTES, MAX_LEN, Shape};
-pub use error::{Error, FormatError, KeyError, PlanError, Result, ValueError};
+pub use ciphertext::*;
+pub use error::{Error, FormatError, KeyError, Result, ValueError};
 pub use execution::{Class, Done, Evaluator, Execution, Task};
 pub use int_type::IntType;
 pub use kernel::Backend;
-pub use keys::{EvaluationKey, ExpandedKey, KeyId, SecretKey};
+pub use keys::*;
 pub use params::Params;
-pub use program::{MAX_REDUCED_LEN, MAX_SORT_LEN, MAX_TABLE_BITS, Method, Operation, Plan, Program, StepCost, Table};
+pub use program::{
+    MAX_REDUCED_LEN, MAX_SORT_LEN, MAX_TABLE_BITS, Method, Operation, Plan, PlanError, Program, StepCost, Table,
+};

@@ -1,26 +1,38 @@
 //! The six operations: encrypted, on clear values, or only planned.
 
 use std::io::{self, IsTerminal};
-use std::time::Duration;
 
-use fbs_client::{Stats, StepStats};
+use fbs_client::Stats;
 use fbs_core::{Ciphertext, IntType, Method, Operation, Params, Plan, Program, SecretKey, Shape};
 use serde_json::{Value, json};
 
-use crate::args::{Job, Lut, Options};
+use crate::args::Options;
+use crate::args::compute::{Command, Job, Lut};
 use crate::failure::{Failure, Result};
 use crate::input::{Operand, Source};
 use crate::key_folder::KeyFolder;
 use crate::output::{self, Destination};
 use crate::progress;
+use crate::report::{job_stats, plan_stats, step_stats};
 use crate::session::Session;
 
-pub async fn run(operation: Operation, operands: &[String], job: &Job, options: &Options) -> Result<()> {
+pub async fn run(command: Command, options: &Options) -> Result<()> {
+    match command {
+        Command::Sort(args) => named(Operation::Sort, &[args.a], &args.job, options).await,
+        Command::Relu(args) => named(Operation::Relu, &[args.a], &args.job, options).await,
+        Command::Compare(args) => named(Operation::Compare, &[args.a, args.b], &args.job, options).await,
+        Command::Add(args) => named(Operation::Add, &[args.a, args.b], &args.job, options).await,
+        Command::Max(args) => named(Operation::Max, &args.operands(), &args.job, options).await,
+        Command::Lut(args) => lut(&args, options).await,
+    }
+}
+
+async fn named(operation: Operation, operands: &[String], job: &Job, options: &Options) -> Result<()> {
     let inputs = Inputs::read(operands, job, options)?;
     compute(Program::step(operation, job.method), inputs, job, options).await
 }
 
-pub async fn lut(args: &Lut, options: &Options) -> Result<()> {
+async fn lut(args: &Lut, options: &Options) -> Result<()> {
     let job = &args.inner.job;
     let mut inputs = Inputs::read(&args.inner.operands(), job, options)?;
     let operation = match Operand::read_table(&args.table)? {
@@ -238,39 +250,3 @@ impl Inputs {
         self.vectors.into_iter().map(clear).collect()
     }
 }
-
-fn plan_stats(rotations: u64, packs: u64, log2_failure: f64, method: Option<Method>, params: &Params) -> Value {
-    json!({
-        "rotations": rotations,
-        "packs": packs,
-        // Rounded up, as it is a bound. JSON has no minus infinity for a job that cannot fail.
-        "log2_failure": (log2_failure.max(LEAST_LOG2_FAILURE) * 10.0).ceil() / 10.0,
-        "method": method.map(|method| method.to_string()),
-        "params": params.name(),
-    })
-}
-
-fn step_stats(step: &StepStats) -> Value {
-    json!({
-        "step": step.name,
-        "method": step.method.map(|method| method.to_string()),
-        "calls": step.calls,
-        "rotations": step.rotations,
-        "packs": step.packs,
-        "work": (step.work * 10.0).round() / 10.0,
-    })
-}
-
-fn job_stats(stats: &Stats, params: &Params) -> Value {
-    let milliseconds = |time: Duration| json!(time.as_micros() as f64 / 1000.0);
-    let mut object = plan_stats(stats.rotations, stats.packs, stats.log2_failure, stats.method, params);
-    object["compute_ms"] = milliseconds(stats.compute);
-    object["queue_ms"] = milliseconds(stats.queue);
-    object["plan_ms"] = milliseconds(stats.plan);
-    object["sent_bytes"] = json!(stats.sent_bytes);
-    object["received_bytes"] = json!(stats.received_bytes);
-    object["steps"] = stats.steps.iter().map(step_stats).collect();
-    object
-}
-
-const LEAST_LOG2_FAILURE: f64 = -1000.0;

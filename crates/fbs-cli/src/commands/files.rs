@@ -1,4 +1,4 @@
-//! `encrypt`, `decrypt` and `inspect`.
+//! `keygen`, `encrypt`, `decrypt` and `inspect`.
 
 use std::path::Path;
 
@@ -6,13 +6,42 @@ use fbs_core::{Ciphertext, EvaluationKey, KeyId, Params, SecretKey};
 use serde_json::{Value, json};
 use zeroize::Zeroizing;
 
-use crate::args::{Encrypt, Options};
+use crate::args::Options;
+use crate::args::files::{Command, Encrypt};
 use crate::failure::{Failure, Result};
 use crate::input::{Operand, Source};
 use crate::key_folder::{KeyFolder, is_secret_key, read_secret};
 use crate::output::{self, Destination};
 
-pub fn encrypt(args: &Encrypt, options: &Options) -> Result<()> {
+pub fn run(command: Command, options: &Options) -> Result<()> {
+    match command {
+        Command::Keygen => generate(options),
+        Command::Encrypt(args) => encrypt(&args, options),
+        Command::Decrypt(args) => decrypt(&args.file, options),
+        Command::Inspect(args) => inspect(&args.file, options),
+    }
+}
+
+fn generate(options: &Options) -> Result<()> {
+    let (keys, params) = (KeyFolder::new(options)?, options.params_or_default());
+    let (secret, made) = keys.make_missing(params)?;
+    let path = keys.secret_path(params);
+    if !made {
+        return Err(Failure::Input(format!(
+            "the secret key {path:?} already exists, and is never overwritten; \
+             for another key, pass another --keys folder"
+        )));
+    }
+    let description = json!({
+        "key_id": secret.id().to_string(),
+        "params": params.name(),
+        "secret_key": path.to_string_lossy(),
+        "evaluation_key": keys.evaluation_path(secret.id(), params).to_string_lossy(),
+    });
+    output::fields(&description, options.json)
+}
+
+fn encrypt(args: &Encrypt, options: &Options) -> Result<()> {
     let values = match Operand::read(&args.a)? {
         Operand::Clear(values) => values.of_type(args.ty)?,
         Operand::Encrypted(source, _) => {
@@ -30,7 +59,7 @@ pub fn encrypt(args: &Encrypt, options: &Options) -> Result<()> {
     Ok(())
 }
 
-pub fn decrypt(path: &Path, options: &Options) -> Result<()> {
+fn decrypt(path: &Path, options: &Options) -> Result<()> {
     let source = Source::new(without_at_sign(path));
     let vector = source.ciphertext(&source.read()?)?;
     let secret = KeyFolder::new(options)?.secret_for(vector.key_id(), vector.params());
@@ -38,7 +67,7 @@ pub fn decrypt(path: &Path, options: &Options) -> Result<()> {
     output::values(&[values.map_err(|failure| failure.within(source))?], None, options.json)
 }
 
-pub fn inspect(path: &Path, options: &Options) -> Result<()> {
+fn inspect(path: &Path, options: &Options) -> Result<()> {
     let path = without_at_sign(path);
     let describe_secret = |secret: SecretKey| describe("secret key", secret.id(), secret.params());
     if is_secret_key(path)

@@ -1,4 +1,4 @@
-//! `keygen`, and `key upload`, `list` and `delete`.
+//! `key upload`, `list` and `delete`.
 
 use fbs_client::KeyInfo;
 use fbs_core::{KeyId, Params};
@@ -9,25 +9,6 @@ use crate::failure::{Failure, Result};
 use crate::key_folder::KeyFolder;
 use crate::output;
 use crate::session::Session;
-
-pub fn generate(options: &Options) -> Result<()> {
-    let (keys, params) = (KeyFolder::new(options)?, options.params_or_default());
-    let (secret, made) = keys.make_missing(params)?;
-    let path = keys.secret_path(params);
-    if !made {
-        return Err(Failure::Input(format!(
-            "the secret key {path:?} already exists, and is never overwritten; \
-             for another key, pass another --keys folder"
-        )));
-    }
-    let description = json!({
-        "key_id": secret.id().to_string(),
-        "params": params.name(),
-        "secret_key": path.to_string_lossy(),
-        "evaluation_key": keys.evaluation_path(secret.id(), params).to_string_lossy(),
-    });
-    output::fields(&description, options.json)
-}
 
 pub async fn manage(command: KeyCommand, options: &Options) -> Result<()> {
     let session = Session::remote(options).await?;

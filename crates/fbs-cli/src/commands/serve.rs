@@ -7,12 +7,19 @@ use std::time::Duration;
 use fbs_server::{Config, Server};
 use serde_json::json;
 
-use crate::args::{Options, Serve};
+use crate::args::Options;
+use crate::args::server::{Command, Serve};
 use crate::failure::{Failure, Result};
 use crate::key_folder::data_folder;
 use crate::output;
 
-pub async fn run(args: Serve, options: &Options) -> Result<()> {
+pub async fn run(command: Command, options: &Options) -> Result<()> {
+    match command {
+        Command::Serve(args) => serve(args, options).await,
+    }
+}
+
+async fn serve(args: Serve, options: &Options) -> Result<()> {
     tracing_subscriber::fmt()
         .with_max_level(args.log)
         .with_writer(io::stderr)

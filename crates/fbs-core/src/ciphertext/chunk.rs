@@ -1,9 +1,9 @@
 use std::{fmt, sync::Arc};
 
 use crate::{
-    IntType, KeyId, Params, Result, Shape,
+    Backend, IntType, KeyId, Params, Result, Shape,
     format::{Format, from_top_bytes, top_bytes},
-    kernel::{Ring, zero_ring},
+    kernel::{Lwe, Ring, add_extract, zero_ring},
     params::{N, RESULT_BITS},
     sampling::{MaskSeed, SEED_BYTES, expand_rings},
 };
@@ -69,6 +69,11 @@ impl Chunk {
         Self::write(header, Layout::Packed, top_bytes::<RESULT_BYTES>(mask.iter().chain(digits).copied()))
     }
 
+    /// Expands it once, for any number of reads.
+    pub(crate) fn open(&self) -> Opened {
+        Opened { chunk: self.clone(), ring: self.ring() }
+    }
+
     /// The body means nothing away from [`Self::coefficients`].
     pub(crate) fn ring(&self) -> Ring {
         let payload = &self.bytes[HEADER_BYTES..self.bytes.len() - Format::CHECKSUM_BYTES];
@@ -121,6 +126,20 @@ impl Chunk {
 impl fmt::Debug for Chunk {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Chunk({} × {} from {}, key {})", self.count(), self.shape().ty(), self.start(), self.key_id())
+    }
+}
+
+/// A chunk whose digits can be read.
+pub(crate) struct Opened {
+    chunk: Chunk,
+    ring: Ring,
+}
+
+impl Opened {
+    /// `sum += weight ·` one digit of the vector's value `index`.
+    pub fn add_digit(&self, backend: Backend, sum: &mut Lwe, weight: i64, index: usize, digit: usize) {
+        let at = self.chunk.coefficients(index).nth(digit).expect("the value has this digit");
+        add_extract(backend, sum, weight, &self.ring, at);
     }
 }
 

@@ -3,8 +3,8 @@
 mod chunk;
 mod shape;
 
-pub(crate) use chunk::Header;
 pub use chunk::{Chunk, MAX_CHUNK_BYTES};
+pub(crate) use chunk::{Header, Opened};
 pub use shape::{MAX_LEN, Shape};
 
 use crate::{FormatError, KeyId, Params, Result};

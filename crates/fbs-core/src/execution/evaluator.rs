@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{
     Backend, Chunk, Ciphertext, ExpandedKey, Result,
+    ciphertext::Opened,
     circuit::{Boxes, Linear, Node, coefficient},
     kernel::{
         Lwe, Ring, RotationScratch, SortedSelector, Switched, add_extract, add_multiple, bit_ggsw, gadget_table,
@@ -89,17 +90,13 @@ impl Evaluator {
     fn run_alone(&self, key: &ExpandedKey, work: &Work) -> Done {
         match *work {
             Work::Load { call, node, ref chunk, element } => {
-                let ring = chunk.ring();
-                let extract = |coefficient| {
+                let (opened, digits) = (chunk.open(), chunk.params().encoding().digits(chunk.shape().ty()));
+                let extract = |at| {
                     let mut digit = zero_lwe();
-                    add_extract(self.backend, &mut digit, 1, &ring, coefficient);
+                    opened.add_digit(self.backend, &mut digit, 1, element, at);
                     digit
                 };
-                Done(Outcome::Node {
-                    call,
-                    node,
-                    value: Value::Digits(chunk.coefficients(element).map(extract).collect()),
-                })
+                Done(Outcome::Node { call, node, value: Value::Digits((0..digits).map(extract).collect()) })
             }
             Work::Share { call, node, ref rotation } => {
                 Done(match rotation.run(self.backend, key.rotation(Precision::Fast)) {
@@ -142,7 +139,7 @@ impl Evaluator {
     }
 
     /// `open` is the chunk of an encrypted table that was expanded last, by its start.
-    fn sum_reading(&self, work: &NodeWork, value: &Linear, open: &mut Option<(usize, Ring)>) -> Lwe {
+    fn sum_reading(&self, work: &NodeWork, value: &Linear, open: &mut Option<(usize, Opened)>) -> Lwe {
         let mut sum = zero_lwe();
         *sum.get_mut_body().data = value.constant();
         for &(atom, weight) in value.terms() {
@@ -156,9 +153,8 @@ impl Evaluator {
                     let (entry, digit) = (atom.index / digits, atom.index % digits);
                     let chunk = table.chunk_of(entry);
                     open.take_if(|(start, _)| *start != chunk.start());
-                    let (_, ring) = open.get_or_insert_with(|| (chunk.start(), chunk.ring()));
-                    let at = chunk.coefficients(entry).nth(digit).expect("the entry has this digit");
-                    add_extract(self.backend, &mut sum, weight, ring, at);
+                    let (_, opened) = open.get_or_insert_with(|| (chunk.start(), chunk.open()));
+                    opened.add_digit(self.backend, &mut sum, weight, entry, digit);
                 }
                 list => add_multiple(self.backend, &mut sum, weight, &list.digits()[atom.index]),
             }

@@ -1,5 +1,6 @@
 //! Operations, the checks on their operands, and the planner.
 
+mod error;
 mod gate;
 mod network;
 mod plan;
@@ -8,11 +9,12 @@ mod tests;
 
 use std::{fmt, str::FromStr};
 
+pub use error::PlanError;
 pub(crate) use plan::{Call, Place};
 pub use plan::{Plan, StepCost};
 
 use crate::{
-    Error, IntType, Params, PlanError, Result, Shape, ValueError,
+    Error, IntType, Params, Result, Shape, ValueError,
     noise::Noise,
     params::{Family, Precision},
 };
