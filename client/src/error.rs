@@ -146,7 +146,7 @@ impl Reason {
             Some(ErrorReason::StoreFailed) => Self::StoreFailed,
             Some(ErrorReason::ShuttingDown) => Self::ShuttingDown,
             Some(ErrorReason::Internal) => Self::Internal,
-            Some(ErrorReason::Unspecified) | None => Self::Other,
+            Some(_) | None => Self::Other,
         }
     }
 }

@@ -26,6 +26,7 @@ pub struct ServerInfo {
 impl ServerInfo {
     pub(crate) fn from_message(info: v1::GetInfoResponse) -> Self {
         let limits = info.limits.unwrap_or_default();
+        let quota = limits.per_tenant.unwrap_or_default();
         let set = |set: v1::ParameterSet| ParameterSet {
             name: set.name,
             security_bits: set.security_bits,
@@ -43,12 +44,12 @@ impl ServerInfo {
                 max_length: limits.max_length,
                 max_sort_length: limits.max_sort_length,
                 max_table_bits: limits.max_table_bits,
-                max_jobs: limits.max_jobs,
+                max_jobs: quota.max_jobs,
                 max_job_work: limits.max_job_work,
-                max_queued_work: limits.max_queued_work,
-                max_input_bytes: limits.max_input_bytes,
-                max_uploads: limits.max_uploads,
-                max_keys: limits.max_keys,
+                max_queued_work: quota.max_queued_work,
+                max_input_bytes: quota.max_bytes_in_flight,
+                max_uploads: quota.max_uploads,
+                max_keys: quota.max_keys,
                 key_cache_bytes: limits.key_cache_bytes,
                 stall_timeout: Duration::try_from_secs_f64(limits.stall_timeout_seconds).unwrap_or(Duration::MAX),
             },

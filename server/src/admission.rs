@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::config::Limits;
 use crate::failure::Failure;
+use crate::limits::Limits;
 
 pub(crate) struct Admission {
     limits: Limits,
@@ -27,19 +27,19 @@ impl Admission {
     /// Gives a job its place. Its work is added once it is planned.
     pub(crate) fn admit_job(self: &Arc<Self>, input_bytes: u64) -> Result<Ticket, Failure> {
         let limits = &self.limits;
-        if input_bytes > limits.max_input_bytes {
+        if input_bytes > limits.overall.max_bytes_in_flight {
             return Err(Failure::TooLarge {
                 what: "the size of the job's inputs in bytes",
                 found: input_bytes,
-                limit: limits.max_input_bytes,
+                limit: limits.overall.max_bytes_in_flight,
             });
         }
         let mut load = self.load.lock();
-        if load.held.jobs >= limits.max_jobs {
-            return Err(self.busy(&load, "jobs", limits.max_jobs));
+        if load.held.jobs >= limits.overall.max_jobs {
+            return Err(self.busy(&load, "jobs", limits.overall.max_jobs));
         }
-        if input_bytes > limits.max_input_bytes - load.held.input_bytes {
-            return Err(self.busy(&load, "bytes of queued inputs", limits.max_input_bytes));
+        if input_bytes > limits.overall.max_bytes_in_flight - load.held.input_bytes {
+            return Err(self.busy(&load, "bytes of queued inputs", limits.overall.max_bytes_in_flight));
         }
         load.held.jobs += 1;
         load.held.input_bytes += input_bytes;
@@ -48,10 +48,10 @@ impl Admission {
 
     pub(crate) fn admit_upload(self: &Arc<Self>) -> Result<Ticket, Failure> {
         let mut load = self.load.lock();
-        if load.held.uploads >= self.limits.max_uploads {
+        if load.held.uploads >= self.limits.overall.max_uploads {
             return Err(Failure::Busy {
                 what: "uploads at one time",
-                limit: self.limits.max_uploads,
+                limit: self.limits.overall.max_uploads,
                 retry_after: Duration::from_secs(1),
             });
         }
@@ -91,7 +91,7 @@ pub(crate) struct Ticket {
 impl Ticket {
     pub(crate) fn add_work(&mut self, work: u64) -> Result<(), Failure> {
         let limits = &self.admission.limits;
-        let job_limit = limits.max_job_work.min(limits.max_queued_work);
+        let job_limit = limits.max_job_work.min(limits.overall.max_queued_work);
         if work > job_limit {
             return Err(Failure::TooLarge {
                 what: "the job's estimated work in rotations",
@@ -100,9 +100,9 @@ impl Ticket {
             });
         }
         let mut load = self.admission.load.lock();
-        if work > limits.max_queued_work - load.held.work {
+        if work > limits.overall.max_queued_work - load.held.work {
             let what = "rotations of queued work";
-            return Err(self.admission.busy(&load, what, limits.max_queued_work));
+            return Err(self.admission.busy(&load, what, limits.overall.max_queued_work));
         }
         load.held.work += work;
         self.share.work += work;
@@ -159,7 +159,8 @@ mod tests {
     use super::*;
 
     fn admission() -> Arc<Admission> {
-        let limits = Limits { max_job_work: 800, max_queued_work: 1000, max_input_bytes: 100, ..Limits::default() };
+        let mut limits = Limits { max_job_work: 800, ..Limits::default() };
+        (limits.overall.max_queued_work, limits.overall.max_bytes_in_flight) = (1000, 100);
         Admission::new(limits, 2)
     }
 

@@ -7,20 +7,33 @@ use std::time::Duration;
 
 use fbs_core::{Backend, Params};
 
+use crate::limits::Limits;
+
 /// How to run a [`Server`](crate::Server). Start from `Config::default()` and set what differs.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Config {
     /// Where to serve gRPC. Default: a free loopback port.
     pub listen: SocketAddr,
-    /// Where to serve Prometheus metrics. Default: nowhere.
+    /// Where to serve `/metrics`, `/livez` and `/readyz`. Default: nowhere.
     pub metrics_listen: Option<SocketAddr>,
-    /// The folder that keeps the evaluation keys. Default: none, so they last until the server stops.
+    /// The folder that keeps keys and detached jobs. Default: none, so they last until the server stops.
     pub store: Option<PathBuf>,
+    /// The token file, which is read again when it changes. Default: none, so every caller is the
+    /// tenant `default`.
+    pub tokens: Option<PathBuf>,
+    /// Default: none, so calls travel in the clear.
+    pub tls: Option<Tls>,
+    /// Allows an address other than loopback without both TLS and authentication.
+    pub insecure: bool,
     /// The number of compute threads. Default: the cores that the process may use.
     pub workers: usize,
     /// The SIMD back end. Default: the best that the CPU has.
     pub backend: Backend,
+    /// How long a stopping server goes on taking calls after it has turned unready. Default: not at all.
+    pub drain_delay: Duration,
+    /// How long it then waits for the calls in progress. Default: 25 seconds.
+    pub drain_timeout: Duration,
     /// What to refuse.
     pub limits: Limits,
 }
@@ -31,33 +44,33 @@ impl Config {
 
     /// Says what is wrong with the settings, if anything.
     pub(crate) fn check(&self) -> Result<(), String> {
-        let limits = &self.limits;
+        if self.workers == 0 {
+            return Err("workers is 0, and must be above that".to_owned());
+        }
         if self.workers > Self::MAX_WORKERS {
             return Err(format!("{} workers is past the limit of {}", self.workers, Self::MAX_WORKERS));
         }
-        let zeros = [
-            ("workers", self.workers == 0),
-            ("max-jobs", limits.max_jobs == 0),
-            ("max-job-work", limits.max_job_work == 0),
-            ("max-queued-work", limits.max_queued_work == 0),
-            ("max-input-bytes", limits.max_input_bytes == 0),
-            ("max-uploads", limits.max_uploads == 0),
-            ("max-keys", limits.max_keys == 0),
-            ("stall-timeout", limits.stall_timeout.is_zero()),
-        ];
-        if let Some((name, _)) = zeros.iter().find(|(_, is_zero)| *is_zero) {
-            return Err(format!("{name} is 0, and must be above that"));
+        self.limits.check()?;
+        let smallest = Params::all().iter().map(|params| params.memory_bytes() as u64).min().unwrap_or(0);
+        if self.limits.key_cache_bytes < smallest {
+            let bytes = self.limits.key_cache_bytes;
+            return Err(format!("key-cache-bytes is {bytes}, and the smallest key takes {smallest}"));
         }
-        let too_big = |params: &&&Params| params.memory_bytes() as u64 > limits.key_cache_bytes;
-        match Params::all().iter().find(too_big) {
-            Some(params) => Err(format!(
-                "key-cache-bytes is {}, and one key of the set `{}` takes {}",
-                limits.key_cache_bytes,
-                params.name(),
-                params.memory_bytes()
-            )),
-            None => Ok(()),
+        self.check_exposure()
+    }
+
+    fn check_exposure(&self) -> Result<(), String> {
+        if self.insecure || self.listen.ip().to_canonical().is_loopback() {
+            return Ok(());
         }
+        let authenticates = self.tokens.is_some() || self.tls.as_ref().is_some_and(|tls| tls.client_ca.is_some());
+        let missing = match (self.tls.is_some(), authenticates) {
+            (true, true) => return Ok(()),
+            (true, false) => "authentication (--tokens or --tls-client-ca)",
+            (false, true) => "TLS (--tls-cert and --tls-key)",
+            (false, false) => "TLS (--tls-cert and --tls-key) and authentication (--tokens)",
+        };
+        Err(format!("{} is not a loopback address, so it needs {missing}, or else --insecure", self.listen))
     }
 }
 
@@ -68,49 +81,33 @@ impl Default for Config {
             listen: (Ipv4Addr::LOCALHOST, 0).into(),
             metrics_listen: None,
             store: None,
+            tokens: None,
+            tls: None,
+            insecure: false,
             workers: cores.min(Self::MAX_WORKERS),
             backend: Backend::best(),
+            drain_delay: Duration::ZERO,
+            drain_timeout: Duration::from_secs(25),
             limits: Limits::default(),
         }
     }
 }
 
-/// What a server refuses. Work is counted in units of one fast blind rotation.
+/// The PEM files for TLS, which are read again when they change.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Limits {
-    /// The jobs admitted at one time.
-    pub max_jobs: u64,
-    /// The estimated work of one job.
-    pub max_job_work: u64,
-    /// The estimated work left in all admitted jobs.
-    pub max_queued_work: u64,
-    /// The input bytes of all admitted jobs, with the memory that planning their tables takes.
-    pub max_input_bytes: u64,
-    /// The uploads in progress at one time. Each holds a whole key in memory.
-    pub max_uploads: u64,
-    /// The stored keys.
-    pub max_keys: u64,
-    /// The memory of the loaded keys, those in use included.
-    pub key_cache_bytes: u64,
-    /// How long a client may leave a stream without sending or reading.
-    pub stall_timeout: Duration,
+pub struct Tls {
+    /// The server's certificate, then any intermediate ones.
+    pub cert: PathBuf,
+    /// Its private key.
+    pub key: PathBuf,
+    /// With this, every client must show a certificate signed by one of these authorities.
+    pub client_ca: Option<PathBuf>,
 }
 
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            max_jobs: 256,
-            max_job_work: 10_000_000,
-            max_queued_work: 20_000_000,
-            max_input_bytes: 1 << 30,
-            max_uploads: 8,
-            max_keys: 100,
-            key_cache_bytes: 2 << 30,
-            stall_timeout: Duration::from_secs(30),
-        }
+impl Tls {
+    /// TLS that asks clients for no certificate.
+    pub fn new(cert: impl Into<PathBuf>, key: impl Into<PathBuf>) -> Self {
+        Self { cert: cert.into(), key: key.into(), client_ca: None }
     }
 }
-
-/// The longest request message. The decoder reserves a message's announced length up front.
-pub(crate) const MAX_MESSAGE_BYTES: usize = 1 << 20;

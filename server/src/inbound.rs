@@ -5,8 +5,8 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout};
 use tonic::{Code, Streaming};
 
-use crate::config::MAX_MESSAGE_BYTES;
 use crate::failure::Failure;
+use crate::limits::MAX_MESSAGE_BYTES;
 
 pub(crate) struct Inbound<T> {
     stream: Streaming<T>,

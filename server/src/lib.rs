@@ -23,6 +23,7 @@ mod config;
 mod evaluate;
 mod failure;
 mod inbound;
+mod limits;
 mod metrics;
 mod pool;
 mod server;
@@ -31,5 +32,6 @@ mod state;
 mod store;
 mod upload;
 
-pub use config::{Config, Limits};
+pub use config::{Config, Tls};
+pub use limits::{Limits, Quota};
 pub use server::{Server, StartError};

@@ -16,7 +16,8 @@ use tonic::transport::server::TcpIncoming;
 
 use crate::admission::Admission;
 use crate::cache::KeyCache;
-use crate::config::{Config, MAX_MESSAGE_BYTES};
+use crate::config::Config;
+use crate::limits::MAX_MESSAGE_BYTES;
 use crate::metrics::{self, Metrics};
 use crate::pool::Pool;
 use crate::service::Service;
@@ -123,8 +124,8 @@ async fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr), StartErr
 fn open(config: Config) -> Result<State, StartError> {
     let limits = &config.limits;
     let store = Arc::new(match &config.store {
-        None => KeyStore::in_memory(limits.max_keys),
-        Some(folder) => KeyStore::in_folder(folder, limits.max_keys).map_err(|cause| {
+        None => KeyStore::in_memory(limits.overall.max_keys),
+        Some(folder) => KeyStore::in_folder(folder, limits.overall.max_keys).map_err(|cause| {
             let folder = folder.clone();
             StartError::Store { folder, cause }
         })?,

@@ -8,7 +8,6 @@ use fbs_proto::v1::fbs_service_server::FbsService;
 use futures_util::stream::{self, BoxStream, StreamExt};
 use tonic::{Request, Response, Status, Streaming};
 
-use crate::config::MAX_MESSAGE_BYTES;
 use crate::evaluate::{self, Reply};
 use crate::failure::Failure;
 use crate::inbound::Inbound;
@@ -47,20 +46,8 @@ impl FbsService for Service {
             simd: config.backend.to_string(),
             workers: config.workers as u32,
             parameter_sets: Params::all().iter().map(|&params| params.into()).collect(),
-            limits: Some(v1::Limits {
-                max_message_bytes: MAX_MESSAGE_BYTES as u64,
-                max_length: fbs_core::MAX_LEN as u64,
-                max_sort_length: fbs_core::MAX_SORT_LEN as u64,
-                max_table_bits: fbs_core::MAX_TABLE_BITS,
-                max_jobs: limits.max_jobs,
-                max_job_work: limits.max_job_work.min(limits.max_queued_work),
-                max_queued_work: limits.max_queued_work,
-                max_input_bytes: limits.max_input_bytes,
-                max_uploads: limits.max_uploads,
-                max_keys: limits.max_keys,
-                key_cache_bytes: limits.key_cache_bytes,
-                stall_timeout_seconds: limits.stall_timeout.as_secs_f64(),
-            }),
+            limits: Some((&limits.clone().in_force(false)).into()),
+            tenant: "default".to_owned(),
         }))
     }
 
@@ -123,5 +110,37 @@ impl FbsService for Service {
         let mut replies = evaluate::start(Arc::clone(&self.0), self.inbound(request));
         let stream = stream::poll_fn(move |context| replies.poll_recv(context));
         Ok(Response::new(stream.boxed()))
+    }
+
+    type GetJobResultStream = BoxStream<'static, Result<v1::GetJobResultResponse, Status>>;
+
+    async fn submit_job(
+        &self,
+        _: Request<Streaming<v1::SubmitJobRequest>>,
+    ) -> Result<Response<v1::SubmitJobResponse>, Status> {
+        Err(Status::unimplemented("detached jobs"))
+    }
+
+    async fn get_job(&self, _: Request<v1::GetJobRequest>) -> Result<Response<v1::GetJobResponse>, Status> {
+        Err(Status::unimplemented("detached jobs"))
+    }
+
+    async fn list_jobs(&self, _: Request<v1::ListJobsRequest>) -> Result<Response<v1::ListJobsResponse>, Status> {
+        Err(Status::unimplemented("detached jobs"))
+    }
+
+    async fn cancel_job(&self, _: Request<v1::CancelJobRequest>) -> Result<Response<v1::CancelJobResponse>, Status> {
+        Err(Status::unimplemented("detached jobs"))
+    }
+
+    async fn delete_job(&self, _: Request<v1::DeleteJobRequest>) -> Result<Response<v1::DeleteJobResponse>, Status> {
+        Err(Status::unimplemented("detached jobs"))
+    }
+
+    async fn get_job_result(
+        &self,
+        _: Request<v1::GetJobResultRequest>,
+    ) -> Result<Response<Self::GetJobResultStream>, Status> {
+        Err(Status::unimplemented("detached jobs"))
     }
 }

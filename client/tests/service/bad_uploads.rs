@@ -90,7 +90,7 @@ async fn hold_upload(url: &str) -> tokio::task::JoinHandle<()> {
 
 #[tokio::test]
 async fn an_abandoned_upload_stores_nothing_and_frees_its_place() {
-    let (server, client) = own_server(|config| config.limits.max_uploads = 1).await;
+    let (server, client) = own_server(|config| config.limits.overall.max_uploads = 1).await;
     // On its own runtime, whose end closes the connection as a killed process would.
     let doomed = tokio::runtime::Runtime::new().unwrap();
     let url = server.url();

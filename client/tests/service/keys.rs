@@ -56,7 +56,7 @@ async fn a_damaged_stored_key_is_named_and_an_upload_mends_it() {
 
 #[tokio::test]
 async fn a_full_store_takes_a_replacement_but_no_new_key() {
-    let (_server, client) = own_server(|config| config.limits.max_keys = 1).await;
+    let (_server, client) = own_server(|config| config.limits.overall.max_keys = 1).await;
     client.upload_key(&KEYS.evaluation).await.unwrap();
     let error = client.upload_key(&BLOCK_KEYS.evaluation).await.unwrap_err();
     assert_eq!(error.reason(), Some(Reason::StoreFull));

@@ -46,7 +46,7 @@ async fn a_short_job_overtakes_a_long_one_and_cancelling_frees_the_workers() {
 
 #[tokio::test]
 async fn a_full_queue_refuses_from_the_header_with_a_retry_delay() {
-    let (server, client) = own_server(|config| config.limits.max_jobs = 1).await;
+    let (server, client) = own_server(|config| config.limits.overall.max_jobs = 1).await;
     client.upload_key(&KEYS.evaluation).await.unwrap();
     let long = start_long_job(&client).await;
 

@@ -13,7 +13,7 @@ use crate::fixture::*;
 async fn info_gives_the_settings_and_a_forced_back_end_computes() {
     let (_server, client) = own_server(|config| {
         config.backend = "portable".parse::<Backend>().unwrap();
-        config.limits.max_jobs = 7;
+        config.limits.overall.max_jobs = 7;
     })
     .await;
     let info = client.info().await.unwrap();

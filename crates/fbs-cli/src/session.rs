@@ -22,8 +22,8 @@ impl Session {
         // Its keys stay in memory, so it leaves no files. Its one user may queue what they like.
         let mut config = options.server_config();
         config.limits.max_job_work = u64::MAX;
-        config.limits.max_queued_work = u64::MAX;
-        config.limits.max_input_bytes = u64::MAX;
+        config.limits.overall.max_queued_work = u64::MAX;
+        config.limits.overall.max_bytes_in_flight = u64::MAX;
         let server = Server::start(config).await?;
         Ok(Self { client: Client::connect(&server.url()).await?, _embedded: Some(server) })
     }

@@ -36,7 +36,7 @@ pub struct Serve {
 pub struct ServeLimits {
     /// Jobs admitted at one time
     #[arg(long, env = "FBS_MAX_JOBS", value_name = "N")]
-    #[arg(default_value_t = Limits::default().max_jobs)]
+    #[arg(default_value_t = Limits::default().overall.max_jobs)]
     pub max_jobs: u64,
     /// Estimated work of one job, in fast rotations
     #[arg(long, env = "FBS_MAX_JOB_WORK", value_name = "N")]
@@ -44,19 +44,19 @@ pub struct ServeLimits {
     pub max_job_work: u64,
     /// Estimated work left in all admitted jobs, in fast rotations
     #[arg(long, env = "FBS_MAX_QUEUED_WORK", value_name = "N")]
-    #[arg(default_value_t = Limits::default().max_queued_work)]
+    #[arg(default_value_t = Limits::default().overall.max_queued_work)]
     pub max_queued_work: u64,
     /// Input bytes of all admitted jobs
     #[arg(long, env = "FBS_MAX_INPUT_BYTES", value_name = "BYTES")]
-    #[arg(default_value_t = Limits::default().max_input_bytes)]
+    #[arg(default_value_t = Limits::default().overall.max_bytes_in_flight)]
     pub max_input_bytes: u64,
     /// Uploads in progress at one time
     #[arg(long, env = "FBS_MAX_UPLOADS", value_name = "N")]
-    #[arg(default_value_t = Limits::default().max_uploads)]
+    #[arg(default_value_t = Limits::default().overall.max_uploads)]
     pub max_uploads: u64,
     /// Stored keys
     #[arg(long, env = "FBS_MAX_KEYS", value_name = "N")]
-    #[arg(default_value_t = Limits::default().max_keys)]
+    #[arg(default_value_t = Limits::default().overall.max_keys)]
     pub max_keys: u64,
     /// Memory for loaded keys
     #[arg(long, env = "FBS_KEY_CACHE_BYTES", value_name = "BYTES")]

@@ -59,12 +59,12 @@ fn configure(args: Serve, options: &Options) -> Result<Config> {
     config.metrics_listen = args.metrics_listen.or(Some((Ipv4Addr::LOCALHOST, metrics_port).into()));
     config.store = Some(args.store.map_or_else(|| data_folder("store", "--store"), Ok)?);
     let (limits, flags) = (&mut config.limits, args.limits);
-    limits.max_jobs = flags.max_jobs;
+    limits.overall.max_jobs = flags.max_jobs;
     limits.max_job_work = flags.max_job_work;
-    limits.max_queued_work = flags.max_queued_work;
-    limits.max_input_bytes = flags.max_input_bytes;
-    limits.max_uploads = flags.max_uploads;
-    limits.max_keys = flags.max_keys;
+    limits.overall.max_queued_work = flags.max_queued_work;
+    limits.overall.max_bytes_in_flight = flags.max_input_bytes;
+    limits.overall.max_uploads = flags.max_uploads;
+    limits.overall.max_keys = flags.max_keys;
     limits.key_cache_bytes = flags.key_cache_bytes;
     limits.stall_timeout = Duration::from_secs(flags.stall_timeout);
     Ok(config)
