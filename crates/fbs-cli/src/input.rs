@@ -185,4 +185,4 @@ fn read_limited(mut reader: impl Read) -> io::Result<Result<Vec<u8>, u64>> {
 }
 
 const MAX_FILE_BYTES: u64 = 512 << 20;
-const MAX_CIPHERTEXT_BYTES: u64 = 2 << 30;
+pub const MAX_CIPHERTEXT_BYTES: u64 = 2 << 30;

@@ -1,4 +1,4 @@
-//! The user's keys on disk: `SECRET_NAME.secret` and `KEY_ID.SET.eval`.
+//! The user's keys on disk: `SECRET_NAME.secret`, `KEY_ID.SET.public` and `KEY_ID.SET.eval`.
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{ErrorKind, Read, Write};
@@ -24,6 +24,10 @@ impl KeyFolder {
 
     pub fn secret_path(&self, params: &Params) -> PathBuf {
         self.0.join(format!("{}.secret", params.secret_name()))
+    }
+
+    pub fn public_path(&self, id: KeyId, params: &Params) -> PathBuf {
+        self.0.join(format!("{id}.{}.public", params.name()))
     }
 
     pub fn evaluation_path(&self, id: KeyId, params: &Params) -> PathBuf {
@@ -55,7 +59,7 @@ impl KeyFolder {
         }
     }
 
-    /// The secret key, made along with its evaluation key on first use.
+    /// The secret key, made along with its other keys on first use.
     pub fn secret_or_new(&self, params: &'static Params) -> Result<SecretKey> {
         if let Some(secret) = self.secret(params)? {
             return Ok(secret);
@@ -67,7 +71,7 @@ impl KeyFolder {
         Ok(secret)
     }
 
-    /// Makes whichever of the two keys is missing, and says whether one was. Of two commands that
+    /// Makes whichever of the three keys is missing, and says whether one was. Of two commands that
     /// race, the second waits and then finds the first one's keys.
     pub fn make_missing(&self, params: &'static Params) -> Result<(SecretKey, bool)> {
         let _lock = self.lock()?;
@@ -75,18 +79,23 @@ impl KeyFolder {
             Some(secret) => (secret, false),
             None => (SecretKey::generate(params), true),
         };
-        let evaluation_path = self.evaluation_path(secret.id(), params);
-        if evaluation_path.exists() {
-            return Ok((secret, false));
+        let (evaluation_path, public_path) =
+            (self.evaluation_path(secret.id(), params), self.public_path(secret.id(), params));
+        let (lacks_evaluation, lacks_public) = (!evaluation_path.exists(), !public_path.exists());
+        if lacks_evaluation {
+            let bar = progress::counter("Making keys");
+            let key = secret.evaluation_key(|done, total| progress::set(&bar, done as u64, total as u64));
+            self.write_new(&evaluation_path, key.as_bytes())?;
         }
-        let bar = progress::counter("Making keys");
-        let key = secret.evaluation_key(|done, total| progress::set(&bar, done as u64, total as u64));
-        self.write_new(&evaluation_path, key.as_bytes())?;
-        // Last, so that whoever sees the secret key finds its evaluation key too.
+        // In this order, whoever sees the secret key finds its evaluation key, and nobody can encrypt for
+        // a secret key that was never saved.
         if is_new {
             self.write_new(&self.secret_path(params), &secret.to_bytes())?;
         }
-        Ok((secret, true))
+        if lacks_public {
+            self.write_new(&public_path, secret.public_key().as_bytes())?;
+        }
+        Ok((secret, lacks_evaluation || lacks_public))
     }
 
     /// The evaluation key, from its file or else made again from the secret key.

@@ -56,6 +56,11 @@ pub enum ValueError {
     KeyIdLength(usize),
     #[error("{0} is no bound on noise: expected a variance above 0 and below 1")]
     Variance(f64),
+    /// `index` counts the parts from 0.
+    #[error("cannot join a vector of the {what} {found} to one of the {what} {expected}")]
+    CannotJoin { index: usize, what: &'static str, found: String, expected: String },
+    #[error("these are no values of {ty}: expected {} LWE ciphertexts for each, of 2049 elements", ty.digits())]
+    NotLwes { ty: IntType },
 }
 
 impl ValueError {
@@ -110,6 +115,8 @@ pub enum KeyError {
     WrongKey { expected: KeyId, found: KeyId },
     #[error("the key is for parameter set {expected}, not for {found}")]
     WrongParams { expected: &'static str, found: &'static str },
+    #[error("this is no sound ring key: expected 2048 uniformly random bits")]
+    NotUniform,
 }
 
 /// Enough of a user's text to recognise it by.

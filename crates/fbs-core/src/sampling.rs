@@ -2,7 +2,10 @@
 //! secret one for its noise, so no mask ever repeats.
 
 use tfhe::core_crypto::{
-    commons::math::random::{CompressionSeed, Seed},
+    commons::{
+        generators::NoiseRandomGenerator,
+        math::random::{CompressionSeed, Seed},
+    },
     prelude::*,
 };
 use zeroize::Zeroizing;
@@ -90,6 +93,44 @@ pub(crate) fn encrypt_small(
 
 pub(crate) fn expand_small(params: &Params, seed: MaskSeed, bodies: Vec<u32>) -> Vec<u32> {
     small_list(params, seed, bodies).decompress_into_lwe_ciphertext_list().into_container()
+}
+
+/// The mask's seed and the body of a compact public key.
+pub(crate) fn make_public_key(params: &Params, key: &[u64], entropy: &mut Entropy) -> (MaskSeed, Vec<u64>) {
+    let seed = entropy.draw();
+    let (mut public, noise) =
+        (public_key(seed, vec![0; N]), DynamicDistribution::new_t_uniform(params.ring_noise_bits));
+    generate_seeded_lwe_compact_public_key(&LweSecretKey::from_container(key), &mut public, noise, entropy);
+    (seed, public.into_container())
+}
+
+pub(crate) fn expand_public_key(seed: MaskSeed, body: Vec<u64>) -> LweCompactPublicKeyOwned<u64> {
+    public_key(seed, body).decompress_into_lwe_compact_public_key()
+}
+
+/// Encrypts one polynomial under the ring key that the public key was made from.
+pub(crate) fn encrypt_publicly(
+    params: &Params,
+    key: &LweCompactPublicKeyOwned<u64>,
+    message: &[u64],
+    entropy: &mut Entropy,
+) -> GlweCiphertextOwned<u64> {
+    let (modulus, noise) =
+        (CiphertextModulus::new_native(), DynamicDistribution::new_t_uniform(params.ring_noise_bits));
+    let mut list = LweCompactCiphertextList::new(0, LweSize(N + 1), LweCiphertextCount(N), modulus);
+    let (message, random) = (PlaintextList::from_container(message), &mut NoiseRandomGenerator::new(entropy));
+    encrypt_lwe_compact_ciphertext_list_with_compact_public_key::<_, _, _, _, _, _, DefaultRandomGenerator>(
+        key, &mut list, &message, noise, noise, random,
+    );
+    // Ciphertext j of the list has the mask `a(X)·X^j`. That is sample j of the ring mask `a(1/X)`.
+    let mut ring = list.into_container();
+    ring[1..N].reverse();
+    ring[1..N].iter_mut().for_each(|coefficient| *coefficient = coefficient.wrapping_neg());
+    GlweCiphertext::from_container(ring, PolynomialSize(N), modulus)
+}
+
+fn public_key(seed: MaskSeed, body: Vec<u64>) -> SeededLweCompactPublicKeyOwned<u64> {
+    SeededLweCompactPublicKey::from_container(body, stream(seed), CiphertextModulus::new_native())
 }
 
 fn ring_list(seed: MaskSeed, bodies: Vec<u64>) -> SeededGlweCiphertextListOwned<u64> {

@@ -16,7 +16,9 @@ pub enum Command {
     Decrypt(FileArg),
     /// Describe an encrypted file or a key file; needs no key
     Inspect(FileArg),
-    /// Make a secret key and its evaluation key
+    /// Join encrypted files of one key and type into one vector; needs no key
+    Join(Join),
+    /// Make a secret key, with its public key and its evaluation key
     Keygen,
 }
 
@@ -28,6 +30,19 @@ pub struct Encrypt {
     /// Their type: u1 to u64, or i2 to i64
     #[arg(long = "type", short = 't', value_name = "TYPE")]
     pub ty: IntType,
+    /// Encrypt for the holder of this public key, without a key of your own
+    #[arg(long, value_name = "FILE")]
+    pub public_key: Option<PathBuf>,
+    /// The file to write, or - for standard output
+    #[arg(long, short, value_name = "FILE")]
+    pub output: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Join {
+    /// The encrypted files, in the order of their values; - is standard input
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
     /// The file to write, or - for standard output
     #[arg(long, short, value_name = "FILE")]
     pub output: PathBuf,

@@ -1,15 +1,15 @@
-//! `keygen`, `encrypt`, `decrypt` and `inspect`.
+//! `keygen`, `encrypt`, `join`, `decrypt` and `inspect`.
 
 use std::path::Path;
 
-use fbs_core::{Ciphertext, EvaluationKey, KeyId, Params, SecretKey};
+use fbs_core::{Ciphertext, Error, EvaluationKey, KeyId, Params, PublicKey, SecretKey, ValueError};
 use serde_json::{Value, json};
 use zeroize::Zeroizing;
 
 use crate::args::Options;
-use crate::args::files::{Command, Encrypt};
+use crate::args::files::{Command, Encrypt, Join};
 use crate::failure::{Failure, Result};
-use crate::input::{Operand, Source};
+use crate::input::{MAX_CIPHERTEXT_BYTES, Operand, Source};
 use crate::key_folder::{KeyFolder, is_secret_key, read_secret};
 use crate::output::{self, Destination};
 
@@ -17,6 +17,7 @@ pub fn run(command: Command, options: &Options) -> Result<()> {
     match command {
         Command::Keygen => generate(options),
         Command::Encrypt(args) => encrypt(&args, options),
+        Command::Join(args) => join(&args, options),
         Command::Decrypt(args) => decrypt(&args.file, options),
         Command::Inspect(args) => inspect(&args.file, options),
     }
@@ -36,6 +37,7 @@ fn generate(options: &Options) -> Result<()> {
         "key_id": secret.id().to_string(),
         "params": params.name(),
         "secret_key": path.to_string_lossy(),
+        "public_key": keys.public_path(secret.id(), params).to_string_lossy(),
         "evaluation_key": keys.evaluation_path(secret.id(), params).to_string_lossy(),
     });
     output::fields(&description, options.json)
@@ -49,12 +51,54 @@ fn encrypt(args: &Encrypt, options: &Options) -> Result<()> {
         }
     };
     let destination = Destination::new(&args.output, options.json)?;
-    let secret = KeyFolder::new(options)?.secret_or_new(options.params_or_default())?;
-    let vector = secret.encrypt(args.ty, &values)?;
+    let vector = match &args.public_key {
+        Some(path) => read_public_key(path, options)?.encrypt(args.ty, &values)?,
+        None => KeyFolder::new(options)?.secret_or_new(options.params_or_default())?.encrypt(args.ty, &values)?,
+    };
+    save(&vector, &destination, options)
+}
+
+fn read_public_key(path: &Path, options: &Options) -> Result<PublicKey> {
+    let source = Source::new(without_at_sign(path));
+    // A secret key is the likeliest wrong file.
+    let bytes = Zeroizing::new(source.read()?);
+    let key = PublicKey::from_bytes(&bytes).map_err(|error| Failure::from(error).within(&source))?;
+    match options.params {
+        Some(params) if params != key.params() => Err(Failure::Input(format!(
+            "{source} is a public key of the set `{}`, not of `{1}`; `fbs keygen --params {1}` makes that one",
+            key.params().name(),
+            params.name()
+        ))),
+        _ => Ok(key),
+    }
+}
+
+fn join(args: &Join, options: &Options) -> Result<()> {
+    let destination = Destination::new(&args.output, options.json)?;
+    let sources: Vec<_> = args.files.iter().map(|path| Source::new(without_at_sign(path))).collect();
+    let (mut parts, mut total) = (Vec::new(), 0);
+    for source in &sources {
+        let bytes = source.read()?;
+        total += bytes.len() as u64;
+        if total > MAX_CIPHERTEXT_BYTES {
+            return Err(Failure::Input(format!("the files are past the limit of {MAX_CIPHERTEXT_BYTES} bytes")));
+        }
+        parts.push(source.ciphertext(&bytes)?);
+    }
+    let vector = Ciphertext::join(&parts).map_err(|error| match error {
+        Error::Value(ValueError::CannotJoin { index, .. }) => {
+            Failure::from(error).within(format_args!("{} differs from {}", sources[index], sources[0]))
+        }
+        _ => error.into(),
+    })?;
+    save(&vector, &destination, options)
+}
+
+fn save(vector: &Ciphertext, destination: &Destination, options: &Options) -> Result<()> {
     let bytes = vector.to_bytes();
     destination.write(&bytes)?;
     if options.json {
-        output::line(describe_ciphertext(&vector, bytes.len()))?;
+        output::line(describe_ciphertext(vector, bytes.len()))?;
     }
     Ok(())
 }
@@ -79,6 +123,9 @@ fn inspect(path: &Path, options: &Options) -> Result<()> {
     let bytes = Zeroizing::new(source.read()?);
     let description = if Ciphertext::is_ciphertext(&bytes) {
         describe_ciphertext(&source.ciphertext(&bytes)?, bytes.len())
+    } else if PublicKey::is_public_key(&bytes) {
+        let key = PublicKey::from_bytes(&bytes).map_err(|error| Failure::from(error).within(&source))?;
+        describe("public key", key.id(), key.params())
     } else if let Ok(secret) = SecretKey::from_bytes(&bytes) {
         describe_secret(secret)
     } else {
@@ -101,7 +148,9 @@ fn describe_ciphertext(vector: &Ciphertext, bytes: usize) -> Value {
     description["type"] = json!(shape.ty().to_string());
     description["length"] = json!(shape.len());
     description["variance"] = json!(shape.variance());
-    description["encoding"] = json!(if vector.is_packed() { "packed" } else { "seeded" });
+    let layout = vector.chunks()[0].layout();
+    let is_mixed = vector.chunks().iter().any(|chunk| chunk.layout() != layout);
+    description["encoding"] = json!(if is_mixed { "mixed" } else { layout.name() });
     description["format_version"] = json!(Ciphertext::FORMAT_VERSION);
     description["chunks"] = json!(vector.chunks().len());
     description["bytes"] = json!(bytes);

@@ -14,7 +14,8 @@ fn two_first_commands_race_and_end_with_one_private_key() {
         assert_eq!(succeeded(racer.wait_with_output().unwrap()), "1 4 7 9");
     }
     let id = user.json("inspect keys/default.secret")["key_id"].as_str().unwrap().to_owned();
-    let mut expected = [".lock".to_owned(), format!("{id}.default.eval"), "default.secret".to_owned()];
+    let mut expected =
+        [".lock".into(), format!("{id}.default.eval"), format!("{id}.default.public"), "default.secret".into()];
     expected.sort();
     assert_eq!(user.list("keys"), expected);
     assert_eq!(user.list("."), ["keys"]);

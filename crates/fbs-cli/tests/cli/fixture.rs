@@ -56,7 +56,11 @@ impl User {
     }
 
     pub fn evaluation_key_file(&self) -> String {
-        let name = self.list("keys").into_iter().find(|name| name.ends_with(".eval"));
+        self.key_file(".eval")
+    }
+
+    pub fn key_file(&self, ending: &str) -> String {
+        let name = self.list("keys").into_iter().find(|name| name.ends_with(ending));
         format!("keys/{}", name.unwrap())
     }
 

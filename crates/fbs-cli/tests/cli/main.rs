@@ -4,3 +4,4 @@ mod bad_input;
 mod clear;
 mod encrypted;
 mod fixture;
+mod public_keys;

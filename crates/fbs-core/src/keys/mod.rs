@@ -1,11 +1,13 @@
-//! A secret key, the compact evaluation key made from it, and that key expanded for the kernel.
+//! A secret key, the public and evaluation keys made from it, and the last expanded for the kernel.
 
 mod evaluation;
 mod expanded;
 mod id;
+mod public;
 mod secret;
 
 pub use evaluation::EvaluationKey;
 pub use expanded::ExpandedKey;
 pub use id::KeyId;
+pub use public::PublicKey;
 pub use secret::SecretKey;

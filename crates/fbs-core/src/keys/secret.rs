@@ -1,14 +1,16 @@
 use std::fmt;
 
-use tfhe::core_crypto::prelude::{GlweSecretKey, PlaintextList, PolynomialSize, decrypt_glwe_ciphertext};
+use tfhe::core_crypto::prelude::{
+    GlweSecretKey, LweSecretKey, PlaintextList, PolynomialSize, decrypt_glwe_ciphertext, decrypt_lwe_ciphertext,
+};
 use zeroize::Zeroizing;
 
-use super::{EvaluationKey, KeyId};
+use super::{EvaluationKey, KeyId, PublicKey};
 use crate::{
-    Chunk, Ciphertext, FormatError, IntType, KeyError, Params, Result, Shape,
-    ciphertext::Header,
+    Chunk, ChunkLayout, Ciphertext, FormatError, IntType, KeyError, Params, Result,
     format::Format,
     kernel::Ring,
+    noise::Noise,
     params::{Grouping, N},
     sampling::{Entropy, encrypt_rings},
 };
@@ -39,6 +41,18 @@ impl SecretKey {
             }
         }
         Self::new(params, bits)
+    }
+
+    /// A key of the set `default` that another library drew: the ring key's 2048 coefficients, each 0 or 1.
+    ///
+    /// It is only secure if they are uniformly random. A key whose weight shows otherwise is refused.
+    pub fn from_ring_key(coefficients: &[u64]) -> Result<Self> {
+        let is_binary = coefficients.len() == N && coefficients.iter().all(|&bit| bit <= 1);
+        // Eight deviations, which a uniform key passes once in 10^15.
+        if !is_binary || coefficients.iter().sum::<u64>().abs_diff(N as u64 / 2) > 181 {
+            return Err(KeyError::NotUniform.into());
+        }
+        Ok(Self::new(Params::DEFAULT, Zeroizing::new(coefficients.to_vec())))
     }
 
     /// Reads what [`Self::to_bytes`] wrote.
@@ -84,24 +98,23 @@ impl SecretKey {
         EvaluationKey::generate(self, &mut Entropy::System, progress)
     }
 
+    /// Makes a key with which anyone can encrypt for this one.
+    pub fn public_key(&self) -> PublicKey {
+        PublicKey::generate(self, &mut Entropy::System)
+    }
+
     /// Encrypts a vector. Fails for a value outside `ty`.
     pub fn encrypt(&self, ty: IntType, values: &[i128]) -> Result<Ciphertext> {
         self.encrypt_from(ty, values, &mut Entropy::System)
     }
 
     pub(crate) fn encrypt_from(&self, ty: IntType, values: &[i128], entropy: &mut Entropy) -> Result<Ciphertext> {
-        let (shape, encoding) = (Shape::fresh(ty, values.len(), self.params)?, self.params.encoding());
-        let chunk_len = shape.chunk_len(self.params);
-        values.iter().try_for_each(|&value| ty.check(value))?;
-        let chunk = |(index, values): (usize, &[i128])| {
+        Ciphertext::encrypt(self.params, self.id, (ty, values), Noise::of(self.params).fresh, |header, phases| {
             let mut message = Zeroizing::new(vec![0; N]);
-            let phases = values.iter().flat_map(|&value| encoding.phases(ty, value));
             message.iter_mut().zip(phases).for_each(|(coefficient, phase)| *coefficient = phase);
             let (seed, body) = encrypt_rings(self.params, &self.bits, &message, entropy);
-            let (start, count) = (index * chunk_len, values.len());
-            Chunk::seeded(Header { params: self.params, key_id: self.id, shape, start, count }, seed, &body)
-        };
-        Ciphertext::from_chunks(values.chunks(chunk_len).enumerate().map(chunk).collect())
+            Chunk::seeded(header, seed, &body)
+        })
     }
 
     /// Decrypts a vector. Fails for one under another key.
@@ -111,7 +124,7 @@ impl SecretKey {
         }
         let (ty, mut values) = (ciphertext.shape().ty(), Vec::with_capacity(ciphertext.shape().len()));
         for chunk in ciphertext.chunks() {
-            let phases = self.phases(&chunk.ring());
+            let phases = self.chunk_phases(chunk);
             for index in chunk.start()..chunk.start() + chunk.count() {
                 let digits = chunk.coefficients(index).map(|at| phases[at]);
                 values.push(chunk.params().encoding().value(ty, digits).ok_or(FormatError::NotDigits { index, ty })?);
@@ -137,6 +150,15 @@ impl SecretKey {
         let grouping = self.params.grouping;
         let group = self.bits[step * grouping.bits()..][..grouping.bits()].iter().enumerate();
         group.fold(1, |all, (at, bit)| all & (bit ^ u64::from(!grouping.pattern_has_bit(pattern, at))))
+    }
+
+    fn chunk_phases(&self, chunk: &Chunk) -> Zeroizing<Vec<u64>> {
+        if chunk.layout() != ChunkLayout::Lwe {
+            return self.phases(&chunk.ring());
+        }
+        let (key, mut phases) = (LweSecretKey::from_container(self.bits()), Zeroizing::new(Vec::with_capacity(N)));
+        phases.extend(chunk.lwes().map(|lwe| decrypt_lwe_ciphertext(&key, &lwe).0));
+        phases
     }
 
     fn new(params: &'static Params, bits: Zeroizing<Vec<u64>>) -> Self {
