@@ -3,15 +3,14 @@
 mod column;
 mod lines;
 mod number;
+mod source;
 
 use std::fmt;
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::path::Path;
 
 use fbs_core::{Ciphertext, IntType, MAX_LEN, Table};
 
+pub use self::source::{Content, MAX_CIPHERTEXT_BYTES, Source};
 use crate::failure::{Failure, Result, quote};
 
 pub enum Operand {
@@ -45,14 +44,13 @@ impl Operand {
     fn read_file(name: &str) -> Result<Self> {
         let (path, column) = split_column(name);
         let source = Source::new(path);
-        let bytes = source.read()?;
-        if Ciphertext::is_ciphertext(&bytes) {
-            if column.is_some() {
+        let bytes = match source.content()? {
+            Content::Encrypted(_) if column.is_some() => {
                 return Err(Failure::Input(format!("{source} is encrypted and has no columns")));
             }
-            let vector = source.ciphertext(&bytes)?;
-            return Ok(Self::Encrypted(source, vector));
-        }
+            Content::Encrypted(vector) => return Ok(Self::Encrypted(source, vector)),
+            Content::Other(bytes) => bytes,
+        };
         let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
         if text.contains('\0') {
             let problem = "is neither text nor a whole ciphertext; save text as UTF-8";
@@ -133,56 +131,3 @@ fn split_column(name: &str) -> (&Path, Option<&str>) {
     let existing = readings.find(|(path, _)| *path == Path::new("-") || path.exists());
     existing.or(splits.next_back()).unwrap_or(whole)
 }
-
-pub enum Source {
-    File(PathBuf),
-    Stdin,
-}
-
-impl Source {
-    pub fn new(path: &Path) -> Self {
-        if path == Path::new("-") { Self::Stdin } else { Self::File(path.to_owned()) }
-    }
-
-    pub fn read(&self) -> Result<Vec<u8>> {
-        static STDIN_TAKEN: AtomicBool = AtomicBool::new(false);
-        let (path, read) = match self {
-            Self::File(path) => (path.as_path(), File::open(path).and_then(read_limited)),
-            Self::Stdin if STDIN_TAKEN.swap(true, Ordering::Relaxed) => {
-                return Err(Failure::input("only one operand or table can come from standard input"));
-            }
-            Self::Stdin => (Path::new("-"), read_limited(io::stdin())),
-        };
-        let read = read.map_err(|error| Failure::file("read", path, &error))?;
-        read.map_err(|limit| Failure::Input(format!("{self} is past the limit of {limit} bytes")))
-    }
-
-    pub fn ciphertext(&self, bytes: &[u8]) -> Result<Ciphertext> {
-        Ciphertext::from_bytes(bytes).map_err(|error| Failure::from(error).within(self))
-    }
-}
-
-impl fmt::Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::File(path) => write!(f, "{path:?}"),
-            Self::Stdin => f.write_str("standard input"),
-        }
-    }
-}
-
-/// The bytes, or the limit that they are past.
-fn read_limited(mut reader: impl Read) -> io::Result<Result<Vec<u8>, u64>> {
-    const HEAD_BYTES: u64 = 1024;
-    let mut bytes = Vec::new();
-    reader.by_ref().take(HEAD_BYTES).read_to_end(&mut bytes)?;
-    let is_encrypted = Ciphertext::is_ciphertext(&bytes);
-    let limit = if is_encrypted { MAX_CIPHERTEXT_BYTES } else { MAX_FILE_BYTES };
-    if bytes.len() as u64 == HEAD_BYTES {
-        reader.take(limit + 1 - HEAD_BYTES).read_to_end(&mut bytes)?;
-    }
-    Ok(if bytes.len() as u64 > limit { Err(limit) } else { Ok(bytes) })
-}
-
-const MAX_FILE_BYTES: u64 = 512 << 20;
-pub const MAX_CIPHERTEXT_BYTES: u64 = 2 << 30;

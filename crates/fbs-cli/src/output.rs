@@ -4,7 +4,8 @@ use std::fs;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use fbs_core::Ciphertext;
+use serde_json::Value;
 use tempfile::NamedTempFile;
 
 use crate::failure::{Failure, Result, printable};
@@ -15,12 +16,13 @@ pub fn values(outputs: &[Vec<i128>], stats: Option<Value>, as_json: bool) -> Res
     if !as_json {
         return print(|out| outputs.iter().flatten().try_for_each(|value| writeln!(out, "{value}")));
     }
-    // Every value fits i64 or u64, so JSON holds it exactly.
-    let mut object = json!({ "outputs": outputs });
-    if let Some(stats) = stats {
-        object["stats"] = stats;
-    }
-    line(object)
+    // Every value fits i64 or u64, so JSON holds it exactly. A `Value` of them all would be a larger copy.
+    print(|out| {
+        out.write_all(br#"{"outputs":"#)?;
+        serde_json::to_writer(&mut *out, outputs)?;
+        stats.iter().try_for_each(|stats| write!(out, r#","stats":{stats}"#))?;
+        writeln!(out, "}}")
+    })
 }
 
 /// Prints an object as JSON, or as aligned names and values.
@@ -105,20 +107,28 @@ impl Destination {
         Ok(Self::File(path))
     }
 
-    /// A file is replaced whole or not at all.
     pub fn write(&self, bytes: &[u8]) -> Result<()> {
+        self.write_with(|out| out.write_all(bytes))
+    }
+
+    pub fn write_vector(&self, vector: &Ciphertext) -> Result<()> {
+        self.write_with(|out| vector.chunks().iter().try_for_each(|chunk| out.write_all(chunk.as_bytes())))
+    }
+
+    /// A file is replaced whole or not at all.
+    fn write_with(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         let (path, written) = match self {
-            Self::Stdout => return print(|out| out.write_all(bytes)),
-            Self::Stream(path) => (path, fs::write(path, bytes)),
-            Self::File(path) => (path, replace(path, bytes)),
+            Self::Stdout => return print(write),
+            Self::Stream(path) => (path, fs::File::create(path).and_then(|mut stream| write(&mut stream))),
+            Self::File(path) => (path, replace(path, write)),
         };
         written.map_err(|error| Failure::file("write", path, &error))
     }
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let mut file = draft(path)?;
-    file.write_all(bytes)?;
+    write(&mut file)?;
     file.as_file().sync_all()?;
     file.persist(path)?;
     Ok(())

@@ -9,7 +9,7 @@ use zeroize::Zeroizing;
 use crate::args::Options;
 use crate::args::files::{Command, Encrypt, Join};
 use crate::failure::{Failure, Result};
-use crate::input::{MAX_CIPHERTEXT_BYTES, Operand, Source};
+use crate::input::{Content, MAX_CIPHERTEXT_BYTES, Operand, Source};
 use crate::key_folder::{KeyFolder, is_secret_key, read_secret};
 use crate::output::{self, Destination};
 
@@ -78,12 +78,12 @@ fn join(args: &Join, options: &Options) -> Result<()> {
     let sources: Vec<_> = args.files.iter().map(|path| Source::new(without_at_sign(path))).collect();
     let (mut parts, mut total) = (Vec::new(), 0);
     for source in &sources {
-        let bytes = source.read()?;
-        total += bytes.len() as u64;
+        let part = source.ciphertext()?;
+        total += stored_bytes(&part);
         if total > MAX_CIPHERTEXT_BYTES {
             return Err(Failure::Input(format!("the files are past the limit of {MAX_CIPHERTEXT_BYTES} bytes")));
         }
-        parts.push(source.ciphertext(&bytes)?);
+        parts.push(part);
     }
     let vector = Ciphertext::join(&parts).map_err(|error| match error {
         Error::Value(ValueError::CannotJoin { index, .. }) => {
@@ -95,17 +95,16 @@ fn join(args: &Join, options: &Options) -> Result<()> {
 }
 
 fn save(vector: &Ciphertext, destination: &Destination, options: &Options) -> Result<()> {
-    let bytes = vector.to_bytes();
-    destination.write(&bytes)?;
+    destination.write_vector(vector)?;
     if options.json {
-        output::line(describe_ciphertext(vector, bytes.len()))?;
+        output::line(describe_ciphertext(vector))?;
     }
     Ok(())
 }
 
 fn decrypt(path: &Path, options: &Options) -> Result<()> {
     let source = Source::new(without_at_sign(path));
-    let vector = source.ciphertext(&source.read()?)?;
+    let vector = source.ciphertext()?;
     let secret = KeyFolder::new(options)?.secret_for(vector.key_id(), vector.params());
     let values = secret.and_then(|secret| Ok(secret.decrypt(&vector)?));
     output::values(&[values.map_err(|failure| failure.within(source))?], None, options.json)
@@ -120,10 +119,11 @@ fn inspect(path: &Path, options: &Options) -> Result<()> {
         return output::fields(&describe_secret(secret), options.json);
     }
     let source = Source::new(path);
-    let bytes = Zeroizing::new(source.read()?);
-    let description = if Ciphertext::is_ciphertext(&bytes) {
-        describe_ciphertext(&source.ciphertext(&bytes)?, bytes.len())
-    } else if PublicKey::is_public_key(&bytes) {
+    let bytes = match source.content()? {
+        Content::Encrypted(vector) => return output::fields(&describe_ciphertext(&vector), options.json),
+        Content::Other(bytes) => Zeroizing::new(bytes),
+    };
+    let description = if PublicKey::is_public_key(&bytes) {
         let key = PublicKey::from_bytes(&bytes).map_err(|error| Failure::from(error).within(&source))?;
         describe("public key", key.id(), key.params())
     } else if let Ok(secret) = SecretKey::from_bytes(&bytes) {
@@ -142,7 +142,7 @@ fn describe(kind: &str, id: KeyId, params: &Params) -> Value {
     json!({ "kind": kind, "key_id": id.to_string(), "params": params.name() })
 }
 
-fn describe_ciphertext(vector: &Ciphertext, bytes: usize) -> Value {
+fn describe_ciphertext(vector: &Ciphertext) -> Value {
     let mut description = describe("ciphertext", vector.key_id(), vector.params());
     let shape = vector.shape();
     description["type"] = json!(shape.ty().to_string());
@@ -153,8 +153,12 @@ fn describe_ciphertext(vector: &Ciphertext, bytes: usize) -> Value {
     description["encoding"] = json!(if is_mixed { "mixed" } else { layout.name() });
     description["format_version"] = json!(Ciphertext::FORMAT_VERSION);
     description["chunks"] = json!(vector.chunks().len());
-    description["bytes"] = json!(bytes);
+    description["bytes"] = json!(stored_bytes(vector));
     description
+}
+
+fn stored_bytes(vector: &Ciphertext) -> u64 {
+    vector.chunks().iter().map(|chunk| chunk.as_bytes().len() as u64).sum()
 }
 
 /// People who have just typed `@a.fbs` as an operand type it here too.

@@ -7,6 +7,8 @@ mod shape;
 #[cfg(test)]
 mod tests;
 
+use std::io::{self, Read};
+
 pub use chunk::Chunk;
 pub(crate) use chunk::Opened;
 pub(crate) use header::Header;
@@ -46,17 +48,29 @@ impl Ciphertext {
     }
 
     /// Reads what [`Self::to_bytes`] wrote.
-    pub fn from_bytes(mut bytes: &[u8]) -> Result<Self> {
-        let mut chunks = Vec::new();
-        while !bytes.is_empty() {
-            if !chunks.is_empty() && !Self::is_ciphertext(bytes) {
-                return Err(FormatError::Trailing { what: FORMAT.what, extra: bytes.len() }.into());
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Self::read_from(bytes).expect("reading a slice cannot fail")
+    }
+
+    /// Like [`Self::from_bytes`], a chunk at a time, so that a long vector is held only once. The outer
+    /// error is the reader's.
+    pub fn read_from(mut reader: impl Read) -> io::Result<Result<Self>> {
+        let (mut chunks, mut bytes) = (Vec::new(), Vec::new());
+        while reader.by_ref().take(HEADER_BYTES as u64).read_to_end(&mut bytes)? > 0 {
+            if !chunks.is_empty() && !Self::is_ciphertext(&bytes) {
+                let extra = bytes.len() + io::copy(&mut reader, &mut io::sink())? as usize;
+                return Ok(Err(FormatError::Trailing { what: FORMAT.what, extra }.into()));
             }
-            let (chunk, rest) = bytes.split_at(Chunk::stated_length(bytes)?.min(bytes.len()));
-            chunks.push(Chunk::from_bytes(chunk)?);
-            bytes = rest;
+            if let Ok(length) = Chunk::stated_length(&bytes) {
+                reader.by_ref().take((length - HEADER_BYTES) as u64).read_to_end(&mut bytes)?;
+            }
+            match Chunk::from_bytes(&bytes) {
+                Ok(chunk) => chunks.push(chunk),
+                Err(error) => return Ok(Err(error)),
+            }
+            bytes.clear();
         }
-        Self::from_chunks(chunks)
+        Ok(Self::from_chunks(chunks))
     }
 
     /// The values of all parts in turn, as one vector. It needs no key.
