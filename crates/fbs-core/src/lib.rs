@@ -31,6 +31,8 @@ mod encoding;
 mod error;
 mod execution;
 mod format;
+#[cfg(test)]
+mod frozen;
 mod int_type;
 mod kernel;
 mod keys;

@@ -4,4 +4,5 @@ mod bad_input;
 mod clear;
 mod encrypted;
 mod fixture;
+mod frozen;
 mod public_keys;
