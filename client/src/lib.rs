@@ -32,19 +32,37 @@
 //! Making keys and encrypting are CPU work that blocks: a busy async program should run them with
 //! `tokio::task::spawn_blocking`.
 
+mod builder;
 mod client;
 mod error;
 mod evaluate;
 mod info;
+mod job;
+mod link;
+mod replicas;
+mod request;
+mod restore;
+mod results;
+mod retry;
+mod stats;
 mod stream;
+mod submit;
+mod target;
 mod upload;
+mod wait;
 
+pub use builder::ClientBuilder;
 pub use client::Client;
 pub use error::{Error, Reason, Refusal, Result};
-pub use evaluate::{Evaluate, Evaluation, Stats, StepStats};
+pub use evaluate::Evaluate;
 pub use fbs_core::{
     Ciphertext, Error as CoreError, EvaluationKey, IntType, KeyId, Method, Operation, Params, Program, SecretKey, Table,
 };
-pub use info::{KeyInfo, Limits, ParameterSet, ServerInfo};
+pub use info::{KeyInfo, Limits, ParameterSet, Quota, ServerInfo};
+pub use job::{JobId, JobInfo, JobState};
+pub use results::Evaluation;
+pub use stats::{Stats, StepStats};
 pub use stream::Progress;
+pub use submit::{Submission, Submit};
 pub use upload::Upload;
+pub use wait::Wait;

@@ -1,5 +1,7 @@
-//! What the two streaming calls share.
+//! What the streaming calls share.
 
+use fbs_proto::v1;
+use prost::Message;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 
@@ -11,6 +13,12 @@ pub struct Progress {
     pub done: u64,
     /// What there is to do in all.
     pub total: u64,
+}
+
+impl Progress {
+    pub(crate) fn from_message(progress: v1::Progress) -> Self {
+        Self { done: progress.rotations_done, total: progress.rotations_total }
+    }
 }
 
 pub(crate) type OnProgress<'a> = Box<dyn FnMut(Progress) + Send + 'a>;
@@ -37,4 +45,9 @@ pub(crate) async fn call_with<M: Send + 'static, F: Future>(
         never = feed => never,
         output = call(ReceiverStream::new(receiver)) => output,
     }
+}
+
+pub(crate) fn wire_bytes(message: &impl Message) -> u64 {
+    const GRPC_PREFIX_BYTES: u64 = 5;
+    GRPC_PREFIX_BYTES + message.encoded_len() as u64
 }

@@ -78,7 +78,7 @@ pub async fn own_server(configure: impl FnOnce(&mut Config)) -> (Server, Client)
     config.metrics_listen = Some(config.listen);
     configure(&mut config);
     let server = Server::start(config).await.unwrap();
-    let client = Client::connect(&server.url()).await.unwrap();
+    let client = Client::builder(&server.url()).retries(0).connect().await.unwrap();
     (server, client)
 }
 

@@ -17,7 +17,7 @@ async fn info_gives_the_settings_and_a_forced_back_end_computes() {
     })
     .await;
     let info = client.info().await.unwrap();
-    assert_eq!((info.simd.as_str(), info.workers, info.limits.max_jobs), ("portable", 2, 7));
+    assert_eq!((info.simd.as_str(), info.workers, info.limits.overall.max_jobs), ("portable", 2, 7));
     let default = info.parameter_sets.iter().find(|set| set.name == "default").unwrap();
     assert_eq!(default.upload_bytes, KEYS.evaluation.as_bytes().len() as u64);
     assert!(default.upload_bytes <= 100_000_000 && default.memory_bytes <= 256_000_000);
@@ -31,7 +31,7 @@ async fn health_follows_the_server() {
     let (server, client) = own_server(|_| {}).await;
     assert!(client.is_serving().await.unwrap());
     server.shutdown().await;
-    assert!(matches!(client.is_serving().await, Err(Error::Transport(_))));
+    assert!(matches!(client.is_serving().await, Err(Error::Transport(_) | Error::Connect { .. })));
 }
 
 #[tokio::test]
@@ -39,7 +39,7 @@ async fn the_metrics_port_is_not_taken_for_a_server() {
     let (server, _) = own_server(|_| {}).await;
     let url = server.metrics_address().unwrap().to_string();
     let error = async { Client::connect(&url).await?.info().await }.await.unwrap_err();
-    assert!(matches!(error, Error::Transport(_) | Error::Connect { .. }), "{error}");
+    assert!(matches!(error, Error::Protocol(_) | Error::Connect { .. }), "{error}");
 }
 
 #[tokio::test]

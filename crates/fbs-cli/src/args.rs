@@ -1,10 +1,14 @@
 //! The command line.
 
 pub mod compute;
+pub mod connection;
 pub mod files;
+pub mod job;
+pub mod loadtest;
 mod operand;
 pub mod server;
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use clap::builder::{OsStringValueParser, RangedU64ValueParser, TypedValueParser};
@@ -32,12 +36,21 @@ pub enum Command {
     /// Manage the evaluation keys on a server
     #[command(subcommand)]
     Key(KeyCommand),
+    /// Follow the jobs that --detach has started
+    #[command(subcommand)]
+    Job(job::Command),
+    /// Put a server under load, and check every answer
+    Loadtest(loadtest::LoadTest),
     #[command(flatten)]
     Server(server::Command),
     /// Show a server's version, parameter sets and limits
     Info,
-    /// Exit with status 0 if a server is serving
-    Health,
+    /// Exit with status 0 if a server is ready
+    Health {
+        /// Without --server, ask /readyz on this metrics port, which needs no certificate
+        #[arg(long, env = "FBS_METRICS_LISTEN", value_name = "ADDR", value_parser = server::parse_address)]
+        metrics_listen: Option<SocketAddr>,
+    },
     /// List the parameter sets
     Params,
 }
@@ -63,6 +76,8 @@ pub struct Options {
     /// Print one JSON object
     #[arg(long, global = true)]
     pub json: bool,
+    #[command(flatten)]
+    pub connection: connection::Connection,
 }
 
 impl Options {

@@ -2,6 +2,8 @@
 
 pub mod compute;
 pub mod files;
+pub mod job;
 pub mod keys;
+pub mod loadtest;
 pub mod serve;
 pub mod status;

@@ -9,7 +9,7 @@ use fbs_server::StartError;
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Failure {
     /// The user's input is at fault.
     #[error("{0}")]
@@ -63,25 +63,37 @@ impl From<fbs_core::Error> for Failure {
 impl From<fbs_client::Error> for Failure {
     fn from(error: fbs_client::Error) -> Self {
         use fbs_client::Error;
-        let Error::Refused(refusal) = &error else {
-            return match error {
-                Error::Url { .. } | Error::Input(_) => Self::input(error),
-                _ => Self::Other(error.to_string()),
-            };
+        let message = printable(&error.to_string());
+        let refusal = match &error {
+            Error::Url { .. } | Error::Setting(_) | Error::Input(_) => return Self::Input(message),
+            Error::KeySource(cause) => return cause.downcast_ref().cloned().unwrap_or(Self::Other(message)),
+            Error::Refused(refusal) => refusal,
+            _ => return Self::Other(message),
         };
-        let message = printable(&refusal.message);
         match (refusal.reason, refusal.retry_after) {
+            (Reason::Unauthenticated, _) => Self::Input(format!("{message} (see --token, FBS_TOKEN and --token-file)")),
             (
                 Reason::InvalidValue
                 | Reason::InvalidProgram
                 | Reason::DamagedData
                 | Reason::KeyMismatch
                 | Reason::UnknownKey
+                | Reason::UnknownJob
+                | Reason::IdempotencyConflict
                 | Reason::TooLarge,
                 _,
             ) => Self::Input(message),
             (_, Some(delay)) => Self::Other(format!("{message}; try again in {delay:.1?}")),
             (_, None) => Self::Other(message),
+        }
+    }
+}
+
+impl From<fbs_loadtest::Error> for Failure {
+    fn from(error: fbs_loadtest::Error) -> Self {
+        match error {
+            fbs_loadtest::Error::Client(error) => error.into(),
+            other => Self::input(other),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod credentials;
 mod failure;
 mod input;
 mod key_folder;
@@ -16,7 +17,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use args::{Cli, Command};
-use commands::{compute, files, keys, serve, status};
+use commands::{compute, files, job, keys, loadtest, serve, status};
 use failure::{Failure, Result};
 
 fn main() -> ExitCode {
@@ -37,9 +38,11 @@ fn run(Cli { command, options }: Cli) -> Result<()> {
             Command::Compute(command) => compute::run(command, options).await,
             Command::Files(command) => files::run(command, options),
             Command::Key(command) => keys::manage(command, options).await,
+            Command::Job(command) => job::run(command, options).await,
+            Command::Loadtest(args) => loadtest::run(args, options).await,
             Command::Server(command) => serve::run(command, options).await,
             Command::Info => status::info(options).await,
-            Command::Health => status::health(options).await,
+            Command::Health { metrics_listen } => status::health(metrics_listen, options).await,
             Command::Params => status::params(options),
         }
     });

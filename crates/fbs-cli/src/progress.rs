@@ -16,6 +16,19 @@ pub fn rotations(label: &'static str) -> ProgressBar {
     bar(label, "{msg} [{bar:30}] {pos} of {len} rotations, {eta} left")
 }
 
+/// One line of text that changes.
+pub fn line() -> ProgressBar {
+    bar("", "{wide_msg}")
+}
+
+/// A job's progress, which goes back to none when the job starts again.
+pub fn restartable(bar: &ProgressBar, job: fbs_client::Progress) {
+    if job.done < bar.position() {
+        bar.reset();
+    }
+    set(bar, job.done, job.total);
+}
+
 pub fn set(bar: &ProgressBar, done: u64, total: u64) {
     bar.update(|state| {
         state.set_len(total);

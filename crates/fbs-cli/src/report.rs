@@ -1,6 +1,7 @@
-//! A job's cost, as JSON.
+//! A job's cost and a server's times, as they are printed.
 
-use std::time::Duration;
+use std::fmt::Write;
+use std::time::{Duration, SystemTime};
 
 use fbs_client::{Stats, StepStats};
 use fbs_core::{Method, Params};
@@ -38,6 +39,13 @@ pub fn job_stats(stats: &Stats, params: &Params) -> Value {
     object["received_bytes"] = json!(stats.received_bytes);
     object["steps"] = stats.steps.iter().map(step_stats).collect();
     object
+}
+
+pub fn timestamp(time: SystemTime) -> String {
+    // The formatter fails past the year 9999, where `to_string` would panic.
+    let mut text = String::new();
+    let _ = write!(text, "{}", humantime::format_rfc3339_seconds(time));
+    text
 }
 
 const LEAST_LOG2_FAILURE: f64 = -1000.0;

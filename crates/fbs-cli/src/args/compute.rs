@@ -46,6 +46,12 @@ pub struct Job {
     /// Run the planned circuit on clear values, with no keys and no server
     #[arg(long)]
     pub clear: bool,
+    /// Leave the job with --server, and print its id for `fbs job wait`
+    #[arg(long, conflicts_with_all = ["clear", "dry_run", "output"])]
+    pub detach: bool,
+    /// Name the detached job, so that running the command again gives the same one
+    #[arg(long, value_name = "KEY", requires = "detach")]
+    pub idempotency_key: Option<String>,
 }
 
 #[derive(Args)]

@@ -68,7 +68,7 @@ pub struct ServeLimits {
     pub stall_timeout: u64,
 }
 
-fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
+pub(super) fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
     let text = text.replacen("localhost:", "127.0.0.1:", 1);
     text.parse().map_err(|_| "expected an IP address and a port, such as 127.0.0.1:50051")
 }

@@ -59,7 +59,9 @@ async fn compute(program: Program, mut inputs: Inputs, job: &Job, options: &Opti
         inputs.choose_set(&program);
     }
     let shapes = inputs.shapes(inputs.params)?;
-    if !job.dry_run && !job.clear {
+    if job.detach {
+        return detach(&program, inputs, job, options).await;
+    } else if !job.dry_run && !job.clear {
         return compute_encrypted(&program, inputs, job, options).await;
     }
     let plan = Plan::new(&program, &shapes, inputs.params, options.server_config().workers)?;
@@ -104,6 +106,13 @@ async fn compute_encrypted(program: &Program, inputs: Inputs, job: &Job, options
         progress::note(format_args!("{rotations} rotations in {compute:.1?}, set `{}`", params.name()));
     }
     Ok(())
+}
+
+async fn detach(program: &Program, inputs: Inputs, job: &Job, options: &Options) -> Result<()> {
+    let (session, params) = (Session::remote(options).await?, inputs.params);
+    let secret = inputs.secret_key(false, options)?;
+    let (vectors, key) = (inputs.into_encrypted(secret.as_ref())?, job.idempotency_key.as_deref());
+    super::job::announce(&session.submit(program, &vectors, params, key, options).await?, key.is_some(), options)
 }
 
 /// The operands and any table to be sent encrypted, checked against each other and against the flags.

@@ -8,6 +8,7 @@ use crate::args::{KeyCommand, Options};
 use crate::failure::{Failure, Result};
 use crate::key_folder::KeyFolder;
 use crate::output;
+use crate::report::timestamp;
 use crate::session::Session;
 
 pub async fn manage(command: KeyCommand, options: &Options) -> Result<()> {
@@ -32,7 +33,9 @@ async fn list(session: &Session, options: &Options) -> Result<()> {
     if options.json {
         return output::line(json!({ "keys": keys.iter().map(describe).collect::<Vec<_>>() }));
     }
-    let row = |key: &KeyInfo| vec![key.id.to_string(), key.params.clone(), key.size_bytes.to_string(), uploaded(key)];
+    let row = |key: &KeyInfo| {
+        vec![key.id.to_string(), key.params.clone(), key.size_bytes.to_string(), timestamp(key.uploaded)]
+    };
     output::table(keys.iter().map(row).collect())
 }
 
@@ -64,14 +67,6 @@ fn describe(key: &KeyInfo) -> Value {
         "key_id": key.id.to_string(),
         "params": key.params,
         "bytes": key.size_bytes,
-        "uploaded": uploaded(key),
+        "uploaded": timestamp(key.uploaded),
     })
-}
-
-fn uploaded(key: &KeyInfo) -> String {
-    use std::fmt::Write;
-    // The formatter fails past the year 9999, where `to_string` would panic.
-    let mut text = String::new();
-    let _ = write!(text, "{}", humantime::format_rfc3339_seconds(key.uploaded));
-    text
 }
