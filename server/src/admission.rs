@@ -1,200 +1,230 @@
-//! Bounds what the server has taken on: jobs, their estimated work, their inputs, and uploads.
+//! Keeps account of what each tenant holds, and refuses what would pass a limit.
 
+#[cfg(test)]
+mod tests;
+mod wait;
+
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use crate::failure::Failure;
-use crate::limits::Limits;
+use crate::limits::{Bound, Limits, Resource};
+use crate::tenant::Tenant;
+use wait::Contenders;
 
 pub(crate) struct Admission {
     limits: Limits,
     workers: usize,
-    load: Mutex<Load>,
+    ledger: Mutex<Ledger>,
 }
 
 impl Admission {
     pub(crate) fn new(limits: Limits, workers: usize) -> Arc<Self> {
-        let load = Load {
-            held: Share::default(),
+        let ledger = Ledger {
+            overall: Amounts::default(),
+            tenants: HashMap::new(),
+            last_ticket: 0,
             measured_seconds: FIRST_GUESS_SECONDS * FIRST_GUESS_WEIGHT,
             measured_work: FIRST_GUESS_WEIGHT,
         };
-        Arc::new(Self { limits, workers, load: Mutex::new(load) })
+        Arc::new(Self { limits, workers, ledger: Mutex::new(ledger) })
     }
 
-    /// Gives a job its place. Its work is added once it is planned.
-    pub(crate) fn admit_job(self: &Arc<Self>, input_bytes: u64) -> Result<Ticket, Failure> {
-        let limits = &self.limits;
-        if input_bytes > limits.overall.max_bytes_in_flight {
-            return Err(Failure::TooLarge {
-                what: "the size of the job's inputs in bytes",
-                found: input_bytes,
-                limit: limits.overall.max_bytes_in_flight,
-            });
-        }
-        let mut load = self.load.lock();
-        if load.held.jobs >= limits.overall.max_jobs {
-            return Err(self.busy(&load, "jobs", limits.overall.max_jobs));
-        }
-        if input_bytes > limits.overall.max_bytes_in_flight - load.held.input_bytes {
-            return Err(self.busy(&load, "bytes of queued inputs", limits.overall.max_bytes_in_flight));
-        }
-        load.held.jobs += 1;
-        load.held.input_bytes += input_bytes;
-        Ok(self.ticket(Share { jobs: 1, input_bytes, ..Share::default() }))
+    /// A ticket that holds nothing yet.
+    pub(crate) fn ticket(self: &Arc<Self>, tenant: &Tenant) -> Ticket {
+        let mut ledger = self.ledger.lock();
+        ledger.last_ticket += 1;
+        let (admission, tenant) = (Arc::clone(self), tenant.clone());
+        Ticket { admission, tenant, number: ledger.last_ticket, held: Amounts::default() }
     }
 
-    pub(crate) fn admit_upload(self: &Arc<Self>) -> Result<Ticket, Failure> {
-        let mut load = self.load.lock();
-        if load.held.uploads >= self.limits.overall.max_uploads {
-            return Err(Failure::Busy {
-                what: "uploads at one time",
-                limit: self.limits.overall.max_uploads,
-                retry_after: Duration::from_secs(1),
-            });
-        }
-        load.held.uploads += 1;
-        Ok(self.ticket(Share { uploads: 1, ..Share::default() }))
+    /// Says whether an attached job of this much work would be admitted now.
+    pub(crate) fn check_work(&self, tenant: &Tenant, work: u64) -> Result<(), Failure> {
+        self.check_contender(&self.ledger.lock(), tenant, work)
+    }
+
+    pub(crate) fn check_job_size(&self, work: u64) -> Result<(), Failure> {
+        let bound = Bound::setting("max-job-work", "rotations of work in one job", self.limits.max_job_work);
+        if work > bound.value { Err(Failure::TooLarge { found: work, bound }) } else { Ok(()) }
+    }
+
+    /// Refuses an amount that is past a limit all by itself.
+    pub(crate) fn check_amount(&self, resource: Resource, amount: u64) -> Result<(), Failure> {
+        let exceeded = self.limits.exceeded(resource, amount.into(), amount.into());
+        exceeded.map_or(Ok(()), |bound| Err(Failure::TooLarge { found: amount, bound }))
     }
 
     /// Learns from a finished job how long a unit of work takes here.
     pub(crate) fn record_speed(&self, work: f64, worker_time: Duration) {
-        let mut load = self.load.lock();
-        load.measured_seconds = load.measured_seconds * DECAY + worker_time.as_secs_f64();
-        load.measured_work = load.measured_work * DECAY + work;
+        let mut ledger = self.ledger.lock();
+        ledger.measured_seconds = ledger.measured_seconds * DECAY + worker_time.as_secs_f64();
+        ledger.measured_work = ledger.measured_work * DECAY + work;
     }
 
-    /// How long all workers together need for the admitted work.
+    /// How long all workers together need for the attached jobs and the detached ones that run.
     pub(crate) fn queued_seconds(&self) -> f64 {
-        self.load.lock().worker_seconds() / self.workers as f64
+        let ledger = self.ledger.lock();
+        let work = ledger.tenants.values().fold(0.0, |sum, account| sum + account.contenders.work());
+        work * self.seconds_per_work(&ledger)
     }
 
-    fn ticket(self: &Arc<Self>, share: Share) -> Ticket {
-        Ticket { admission: Arc::clone(self), share }
+    /// How long they need for all detached jobs that have not ended.
+    pub(crate) fn backlog_seconds(&self) -> f64 {
+        let ledger = self.ledger.lock();
+        ledger.overall[Resource::BacklogWork as usize] as f64 * self.seconds_per_work(&ledger)
     }
 
-    /// Suggests coming back when an average job's worth of work is done.
-    fn busy(&self, load: &Load, what: &'static str, limit: u64) -> Failure {
-        let seconds = load.worker_seconds() / self.workers as f64 / load.held.jobs.max(1) as f64;
-        Failure::Busy { what, limit, retry_after: Duration::from_secs_f64(seconds.clamp(0.1, 30.0)) }
+    pub(crate) fn held(&self, resource: Resource) -> u64 {
+        self.ledger.lock().overall[resource as usize].try_into().unwrap_or(u64::MAX)
+    }
+
+    fn check(&self, ledger: &Ledger, tenant: &Tenant, resource: Resource, amount: u64) -> Result<(), Failure> {
+        let own = ledger.tenants.get(tenant).map_or(0, |account| account.held[resource as usize]);
+        let (own, overall) = (own + u128::from(amount), ledger.overall[resource as usize] + u128::from(amount));
+        let Some(bound) = self.limits.exceeded(resource, own, overall) else { return Ok(()) };
+        let excess = (if bound.is_per_tenant { own } else { overall } - u128::from(bound.value)) as f64;
+        let seconds = match resource {
+            Resource::Keys | Resource::StoredJobs | Resource::StoredJobBytes => return Err(Failure::StoreFull(bound)),
+            Resource::QueuedWork | Resource::BacklogWork => excess * self.seconds_per_work(ledger),
+            Resource::Uploads | Resource::Calls => 1.0,
+            // Until an average job's worth of work is done.
+            Resource::Jobs | Resource::BytesInFlight => {
+                let [work, jobs] = [Resource::QueuedWork, Resource::Jobs].map(|at| ledger.overall[at as usize] as f64);
+                (work / jobs.max(1.0) * self.seconds_per_work(ledger)).min(5.0)
+            }
+        };
+        Err(Failure::Busy { bound, retry_after: retry_delay(seconds) })
+    }
+
+    fn check_contender(&self, ledger: &Ledger, tenant: &Tenant, work: u64) -> Result<(), Failure> {
+        self.check_job_size(work)?;
+        self.check_amount(Resource::QueuedWork, work)?;
+        self.check(ledger, tenant, Resource::QueuedWork, work)?;
+        let (seconds_per_work, limit) = (self.seconds_per_work(ledger), self.limits.max_wait.as_secs_f64());
+        let own = ledger.tenants.get(tenant).map(|account| &account.contenders);
+        let others = ledger.tenants.iter().filter(|(other, _)| *other != tenant).map(|(_, other)| &other.contenders);
+        let wait = wait::estimate(own, others, work as f64, limit / seconds_per_work);
+        let seconds = wait.work * seconds_per_work;
+        if seconds <= limit {
+            return Ok(());
+        }
+        let retry_after = retry_delay(wait.until_admitted * seconds_per_work);
+        Err(Failure::LongWait { seconds, limit: self.limits.max_wait, retry_after })
+    }
+
+    fn seconds_per_work(&self, ledger: &Ledger) -> f64 {
+        (ledger.measured_seconds / ledger.measured_work.max(1.0)).max(1e-6) / self.workers as f64
     }
 }
 
-/// A place in the server, given back on drop.
+/// What one call or job holds, given back on drop.
 pub(crate) struct Ticket {
     admission: Arc<Admission>,
-    share: Share,
+    tenant: Tenant,
+    number: u64,
+    held: Amounts,
 }
 
 impl Ticket {
-    pub(crate) fn add_work(&mut self, work: u64) -> Result<(), Failure> {
-        let limits = &self.admission.limits;
-        let job_limit = limits.max_job_work.min(limits.overall.max_queued_work);
-        if work > job_limit {
-            return Err(Failure::TooLarge {
-                what: "the job's estimated work in rotations",
-                found: work,
-                limit: job_limit,
-            });
+    /// Makes sure of `amount` in all, unless that would pass a limit.
+    pub(crate) fn take(&mut self, resource: Resource, amount: u64) -> Result<(), Failure> {
+        let admission = Arc::clone(&self.admission);
+        admission.check_amount(resource, amount)?;
+        let mut ledger = admission.ledger.lock();
+        let more = amount.saturating_sub(self.held[resource as usize] as u64);
+        if more > 0 {
+            admission.check(&ledger, &self.tenant, resource, more)?;
         }
-        let mut load = self.admission.load.lock();
-        if work > limits.overall.max_queued_work - load.held.work {
-            let what = "rotations of queued work";
-            return Err(self.admission.busy(&load, what, limits.overall.max_queued_work));
-        }
-        load.held.work += work;
-        self.share.work += work;
+        self.record(&mut ledger, resource, amount);
+        Ok(())
+    }
+
+    /// Holds `amount` whatever the limits: it is less than before, or it is already there.
+    pub(crate) fn hold(&mut self, resource: Resource, amount: u64) {
+        let admission = Arc::clone(&self.admission);
+        self.record(&mut admission.ledger.lock(), resource, amount);
+    }
+
+    /// Enters an attached job in the contest for the workers, unless it would wait too long.
+    pub(crate) fn contend(&mut self, work: u64) -> Result<(), Failure> {
+        let admission = Arc::clone(&self.admission);
+        let mut ledger = admission.ledger.lock();
+        admission.check_contender(&ledger, &self.tenant, work)?;
+        self.record_attached(&mut ledger, work);
         Ok(())
     }
 
     /// Gives back the work that is done, so that a long job makes room as it goes.
-    pub(crate) fn reduce_work_to(&mut self, left: u64) {
-        let done = self.share.work.saturating_sub(left);
-        self.admission.load.lock().held.work -= done;
-        self.share.work -= done;
+    pub(crate) fn set_attached_work(&mut self, left: u64) {
+        let admission = Arc::clone(&self.admission);
+        self.record_attached(&mut admission.ledger.lock(), left);
+    }
+
+    /// Lets attached jobs reckon with a detached one that runs.
+    pub(crate) fn set_detached_work(&mut self, left: u64) {
+        self.admission.ledger.lock().account(&self.tenant).contenders.detached.insert(self.number, left as f64);
+    }
+
+    fn record_attached(&mut self, ledger: &mut Ledger, work: u64) {
+        self.record(ledger, Resource::QueuedWork, work);
+        ledger.account(&self.tenant).contenders.attached.insert(self.number, work as f64);
+    }
+
+    fn record(&mut self, ledger: &mut Ledger, resource: Resource, amount: u64) {
+        let (at, amount) = (resource as usize, u128::from(amount));
+        let before = std::mem::replace(&mut self.held[at], amount);
+        let change = |total: &mut u128| *total = *total - before + amount;
+        change(&mut ledger.overall[at]);
+        change(&mut ledger.account(&self.tenant).held[at]);
     }
 }
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        let held = &mut self.admission.load.lock().held;
-        held.jobs -= self.share.jobs;
-        held.work -= self.share.work;
-        held.input_bytes -= self.share.input_bytes;
-        held.uploads -= self.share.uploads;
+        let mut ledger = self.admission.ledger.lock();
+        let release = |totals: &mut Amounts| totals.iter_mut().zip(self.held).for_each(|(total, own)| *total -= own);
+        release(&mut ledger.overall);
+        let account = ledger.account(&self.tenant);
+        release(&mut account.held);
+        account.contenders.remove(self.number);
+        if account.held == Amounts::default() && account.contenders.is_empty() {
+            ledger.tenants.remove(&self.tenant);
+        }
     }
 }
 
-#[derive(Default)]
-struct Share {
-    jobs: u64,
-    work: u64,
-    input_bytes: u64,
-    uploads: u64,
-}
-
-struct Load {
-    held: Share,
+struct Ledger {
+    overall: Amounts,
+    /// Only those that hold something.
+    tenants: HashMap<Tenant, Account>,
+    last_ticket: u64,
     /// Decaying sums over finished jobs, so that a large job weighs more than a small one.
     measured_seconds: f64,
     measured_work: f64,
 }
 
-impl Load {
-    fn worker_seconds(&self) -> f64 {
-        self.held.work as f64 * self.measured_seconds / self.measured_work.max(1.0)
+impl Ledger {
+    fn account(&mut self, tenant: &Tenant) -> &mut Account {
+        self.tenants.entry(tenant.clone()).or_default()
     }
 }
 
-const FIRST_GUESS_SECONDS: f64 = 0.003;
+#[derive(Default)]
+struct Account {
+    held: Amounts,
+    contenders: Contenders,
+}
+
+/// By [`Resource`]. Wide enough that no sum of announced sizes overflows.
+type Amounts = [u128; Resource::COUNT];
+
+fn retry_delay(seconds: f64) -> Duration {
+    Duration::from_secs_f64(seconds.clamp(0.1, 30.0))
+}
+
+const FIRST_GUESS_SECONDS: f64 = 0.005;
 const FIRST_GUESS_WEIGHT: f64 = 10.0;
 const DECAY: f64 = 0.95;
-
-#[cfg(test)]
-mod tests {
-    use fbs_proto::v1::ErrorReason::{Busy, TooLarge};
-
-    use super::*;
-
-    fn admission() -> Arc<Admission> {
-        let mut limits = Limits { max_job_work: 800, ..Limits::default() };
-        (limits.overall.max_queued_work, limits.overall.max_bytes_in_flight) = (1000, 100);
-        Admission::new(limits, 2)
-    }
-
-    #[test]
-    fn input_bytes_are_bounded_and_given_back() {
-        let admission = admission();
-        assert_eq!(admission.admit_job(101).err().unwrap().reason(), TooLarge);
-        let first = admission.admit_job(60).unwrap();
-        assert_eq!(admission.admit_job(41).err().unwrap().reason(), Busy);
-        drop(first);
-        assert!(admission.admit_job(100).is_ok());
-    }
-
-    #[test]
-    fn a_job_makes_room_as_it_advances() {
-        let admission = admission();
-        let mut first = admission.admit_job(0).unwrap();
-        let mut second = admission.admit_job(0).unwrap();
-        assert_eq!(first.add_work(801).unwrap_err().reason(), TooLarge);
-        first.add_work(800).unwrap();
-        assert_eq!(second.add_work(300).unwrap_err().reason(), Busy);
-        first.reduce_work_to(700);
-        second.add_work(300).unwrap();
-        drop((first, second));
-        assert_eq!(admission.queued_seconds(), 0.0);
-    }
-
-    #[test]
-    fn queued_seconds_follow_the_measured_speed() {
-        let admission = admission();
-        admission.record_speed(100_000.0, Duration::from_secs(1000));
-        let mut ticket = admission.admit_job(0).unwrap();
-        ticket.add_work(800).unwrap();
-        // 800 units of 10 ms on two workers.
-        assert!((admission.queued_seconds() - 4.0).abs() < 0.01);
-    }
-}

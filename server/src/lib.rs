@@ -1,7 +1,7 @@
 //! The fbs server: a gRPC service that computes on TFHE-encrypted integers.
 //!
-//! It stores evaluation keys, plans each job, and runs the jobs' blind rotations on a pool of compute
-//! threads apart from tokio. It never holds a secret key.
+//! It stores each tenant's evaluation keys and detached jobs, admits jobs by their cost, and runs their
+//! blind rotations on a pool of compute threads apart from tokio. It never holds a secret key.
 //!
 //! ```
 //! use fbs_server::{Config, Server};
@@ -18,11 +18,13 @@
 //! ```
 
 mod admission;
-mod cache;
+mod attached;
 mod config;
-mod evaluate;
+mod detached;
+mod edge;
 mod failure;
-mod inbound;
+mod job;
+mod keys;
 mod limits;
 mod metrics;
 mod pool;
@@ -30,8 +32,10 @@ mod server;
 mod service;
 mod state;
 mod store;
-mod upload;
+mod tenant;
+mod tokens;
 
 pub use config::{Config, Tls};
 pub use limits::{Limits, Quota};
 pub use server::{Server, StartError};
+pub use tokens::{NewToken, TokenError, TokenFile, TokenInfo};

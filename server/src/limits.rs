@@ -1,5 +1,6 @@
 //! What the server refuses.
 
+use std::fmt;
 use std::time::Duration;
 
 use fbs_proto::v1;
@@ -22,6 +23,8 @@ pub struct Limits {
     pub stall_timeout: Duration,
     /// How long a detached job and its result are kept after it ends.
     pub job_retention: Duration,
+    /// How often a detached job is started before it fails, when crashes or a failing store cut it short.
+    pub max_job_attempts: u32,
     /// The open connections.
     pub max_connections: u64,
     /// How long a connection takes new calls. Clients then connect again, which spreads them over replicas.
@@ -35,12 +38,13 @@ impl Limits {
             ("max-wait", self.max_wait.is_zero()),
             ("stall-timeout", self.stall_timeout.is_zero()),
             ("job-retention", self.job_retention.is_zero()),
+            ("max-job-attempts", self.max_job_attempts == 0),
             ("max-connections", self.max_connections == 0),
             ("max-connection-age", self.max_connection_age.is_zero()),
         ];
         let zero = zeros.iter().find(|(_, is_zero)| *is_zero).map(|(name, _)| (*name).to_owned());
         let zero_in = |quota: &Quota, prefix: &str| {
-            let resource = Resource::ALL.into_iter().find(|&resource| quota.get(resource) == 0)?;
+            let resource = Resource::SETTINGS.into_iter().find(|&resource| quota.get(resource) == 0)?;
             Some(format!("{prefix}{}", resource.setting()))
         };
         match zero.or(zero_in(&self.overall, "")).or(zero_in(&self.per_tenant, "tenant-")) {
@@ -54,6 +58,16 @@ impl Limits {
         let cap = if has_tenants { self.per_tenant } else { Quota::UNLIMITED };
         self.per_tenant = Quota::from_fn(|resource| self.overall.get(resource).min(cap.get(resource)));
         self
+    }
+
+    /// The limit that these totals of one tenant and of all are past, if any.
+    pub(crate) fn exceeded(&self, resource: Resource, own: u128, all: u128) -> Option<Bound> {
+        let (per_tenant, overall) = (self.per_tenant.get(resource), self.overall.get(resource));
+        let bound = |value| Bound::setting(resource.setting(), resource.what(), value);
+        if per_tenant < overall && own > per_tenant.into() {
+            return Some(Bound { is_per_tenant: true, ..bound(per_tenant) });
+        }
+        (all > overall.into()).then(|| bound(overall))
     }
 }
 
@@ -85,6 +99,7 @@ impl Default for Limits {
             key_cache_bytes: 2 << 30,
             stall_timeout: Duration::from_secs(30),
             job_retention: Duration::from_secs(24 * 3600),
+            max_job_attempts: 100,
             max_connections: 512,
             max_connection_age: Duration::from_secs(300),
         }
@@ -154,6 +169,7 @@ impl Quota {
             Resource::BacklogWork => self.max_backlog_work,
             Resource::StoredJobs => self.max_stored_jobs,
             Resource::StoredJobBytes => self.max_stored_job_bytes,
+            Resource::Calls => self.max_jobs.saturating_mul(2).saturating_add(128),
         }
     }
 
@@ -197,10 +213,13 @@ pub(crate) enum Resource {
     BacklogWork,
     StoredJobs,
     StoredJobBytes,
+    /// Open calls of any kind. Their limit follows from that on jobs.
+    Calls,
 }
 
 impl Resource {
-    pub(crate) const ALL: [Self; 8] = [
+    pub(crate) const COUNT: usize = Self::Calls as usize + 1;
+    const SETTINGS: [Self; 8] = [
         Self::Jobs,
         Self::QueuedWork,
         Self::BytesInFlight,
@@ -211,9 +230,9 @@ impl Resource {
         Self::StoredJobBytes,
     ];
 
-    pub(crate) fn setting(self) -> &'static str {
+    fn setting(self) -> &'static str {
         match self {
-            Self::Jobs => "max-jobs",
+            Self::Jobs | Self::Calls => "max-jobs",
             Self::QueuedWork => "max-queued-work",
             Self::BytesInFlight => "max-bytes-in-flight",
             Self::Uploads => "max-uploads",
@@ -222,6 +241,52 @@ impl Resource {
             Self::StoredJobs => "max-stored-jobs",
             Self::StoredJobBytes => "max-stored-job-bytes",
         }
+    }
+
+    fn what(self) -> &'static str {
+        match self {
+            Self::Jobs => "jobs",
+            Self::QueuedWork => "rotations of queued work",
+            Self::BytesInFlight => "bytes in flight",
+            Self::Uploads => "uploads at one time",
+            Self::Keys => "stored keys",
+            Self::BacklogWork => "rotations of work in detached jobs",
+            Self::StoredJobs => "stored jobs",
+            Self::StoredJobBytes => "bytes of stored jobs",
+            Self::Calls => "open calls",
+        }
+    }
+}
+
+/// One limit, as a refusal names it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Bound {
+    setting: Option<&'static str>,
+    what: &'static str,
+    pub(crate) value: u64,
+    pub(crate) is_per_tenant: bool,
+}
+
+impl Bound {
+    pub(crate) fn setting(setting: &'static str, what: &'static str, value: u64) -> Self {
+        Self { setting: Some(setting), ..Self::fixed(what, value) }
+    }
+
+    pub(crate) fn fixed(what: &'static str, value: u64) -> Self {
+        Self { setting: None, what, value, is_per_tenant: false }
+    }
+
+    /// The flag that sets it, without the dashes.
+    pub(crate) fn flag(&self) -> Option<String> {
+        self.setting.map(|setting| format!("{}{setting}", if self.is_per_tenant { "tenant-" } else { "" }))
+    }
+}
+
+impl fmt::Display for Bound {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let owner = if self.is_per_tenant { "tenant" } else { "server" };
+        write!(f, "the {owner}'s limit of {} {}", self.value, self.what)?;
+        self.flag().map_or(Ok(()), |flag| write!(f, " (--{flag})"))
     }
 }
 

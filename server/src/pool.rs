@@ -1,6 +1,7 @@
 //! The compute threads. They take ready tasks, not whole jobs: one job spreads over all of them, tasks
 //! under one key run as a batch, and a short job overtakes a long one. Nothing waits for a batch to fill.
 
+mod job;
 mod queue;
 #[cfg(test)]
 mod tests;
@@ -15,9 +16,10 @@ use std::time::Instant;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use tokio::sync::Notify;
 
+use crate::tenant::Tenant;
+pub(crate) use job::{Outcome, Update};
 use queue::Queue;
-pub(crate) use queue::{Outcome, Timing, Update};
-use work::Work;
+pub(crate) use work::Work;
 
 pub(crate) struct Pool<W: Work> {
     shared: Arc<Shared<W>>,
@@ -38,14 +40,17 @@ impl<W: Work> Pool<W> {
         };
         for index in 0..workers {
             let (shared, new_runner) = (Arc::clone(&pool.shared), new_runner.clone());
-            thread::Builder::new().name(format!("fbs-worker-{index}")).spawn(move || shared.serve(new_runner))?;
+            let is_nimble = index % WORKERS_PER_NIMBLE == 0;
+            thread::Builder::new()
+                .name(format!("fbs-worker-{index}"))
+                .spawn(move || shared.serve(is_nimble, new_runner))?;
         }
         Ok(pool)
     }
 
-    pub(crate) fn submit(&self, work: W) -> JobHandle<W> {
+    pub(crate) fn submit(&self, tenant: &Tenant, is_brief: bool, work: W) -> JobHandle<W> {
         let changed = Arc::new(Notify::new());
-        let id = self.shared.state.lock().queue.push(work, Arc::clone(&changed));
+        let id = self.shared.state.lock().queue.push(tenant, is_brief, work, Arc::clone(&changed));
         self.shared.work_ready.notify_one();
         JobHandle { shared: Arc::clone(&self.shared), id, changed }
     }
@@ -81,7 +86,12 @@ impl<W: Work> JobHandle<W> {
 
     /// How far the job is, with the outputs made since the last call.
     pub(crate) fn update(&self) -> Update<W::Output> {
-        self.shared.state.lock().queue.update(self.id)
+        let mut state = self.shared.state.lock();
+        let job = state.queue.job(self.id).expect("a job stays until its handle drops");
+        if job.is_paused() {
+            self.shared.work_ready.notify_one();
+        }
+        job.update()
     }
 }
 
@@ -106,7 +116,7 @@ struct State<W: Work> {
 }
 
 impl<W: Work> Shared<W> {
-    fn serve<R>(&self, new_runner: impl Fn() -> R)
+    fn serve<R>(&self, is_nimble: bool, new_runner: impl Fn() -> R)
     where
         R: FnMut(&W::Key, Vec<W::Task>) -> Vec<W::Done>,
     {
@@ -114,7 +124,7 @@ impl<W: Work> Shared<W> {
         let mut state = self.state.lock();
         while !state.stopping {
             let idle = self.workers - state.busy;
-            let Some(batch) = state.queue.take_batch(idle) else {
+            let Some(batch) = state.queue.take_batch(idle, is_nimble) else {
                 self.work_ready.wait(&mut state);
                 continue;
             };
@@ -138,3 +148,5 @@ impl<W: Work> Shared<W> {
         }
     }
 }
+
+const WORKERS_PER_NIMBLE: usize = 4;

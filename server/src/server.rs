@@ -7,52 +7,68 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fbs_core::{Evaluator, ExpandedKey};
-use fbs_proto::v1::fbs_service_server::FbsServiceServer;
+use fbs_core::Evaluator;
+use fbs_proto::v1::fbs_service_server::SERVICE_NAME;
 use tokio::net::TcpListener;
-use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
-use tonic::transport::server::TcpIncoming;
+use tokio_util::task::TaskTracker;
+use tonic_health::ServingStatus;
+use tonic_health::server::HealthReporter;
 
 use crate::admission::Admission;
-use crate::cache::KeyCache;
 use crate::config::Config;
-use crate::limits::MAX_MESSAGE_BYTES;
-use crate::metrics::{self, Metrics};
+use crate::detached::{self, Jobs};
+use crate::edge::{self, Credentials, Gate};
+use crate::job::Planner;
+use crate::keys::{KeyCache, KeyStore, Lease};
+use crate::metrics::Metrics;
 use crate::pool::Pool;
-use crate::service::Service;
 use crate::state::State;
-use crate::store::KeyStore;
+use crate::store::Store;
 
 /// A running server. Dropping it stops it without waiting.
-#[derive(Debug)]
 pub struct Server {
     address: SocketAddr,
     metrics_address: Option<SocketAddr>,
-    stopping: CancellationToken,
-    listeners: JoinSet<()>,
+    state: Arc<State>,
+    health: HealthReporter,
+    /// Ends when the last connection has closed.
+    grpc: TaskTracker,
+    loops: TaskTracker,
 }
 
 impl Server {
-    /// Checks the settings, opens the store, binds the ports and serves on the current tokio runtime.
-    pub async fn start(config: Config) -> Result<Self, StartError> {
+    /// Checks the settings, binds the ports, opens the store, queues the detached jobs in it that have
+    /// not ended, and serves on the current tokio runtime.
+    pub async fn start(mut config: Config) -> Result<Self, StartError> {
         config.check().map_err(StartError::Config)?;
+        config.limits = config.limits.in_force(config.tokens.is_some());
+        let credentials = Credentials::load(&config).map_err(StartError::Config)?;
         let (grpc, address) = bind(config.listen).await?;
-        let metrics = match config.metrics_listen {
+        let probes = match config.metrics_listen {
             Some(address) => Some(bind(address).await?),
             None => None,
         };
-        let state = Arc::new(open(config)?);
-        let mut server = Self {
+        let state = open(config, credentials).await?;
+
+        let (health, health_service) = tonic_health::server::health_reporter();
+        let metrics_address = probes.as_ref().map(|(_, address)| *address);
+        let server = Self {
             address,
-            metrics_address: metrics.as_ref().map(|(_, address)| *address),
-            stopping: state.stopping.clone(),
-            listeners: JoinSet::new(),
+            metrics_address,
+            state: Arc::clone(&state),
+            health,
+            grpc: TaskTracker::new(),
+            loops: TaskTracker::new(),
         };
-        if let Some((listener, _)) = metrics {
-            server.listeners.spawn(serve_metrics(Arc::clone(&state), listener));
+        server.set_health(ServingStatus::Serving).await;
+        if let Some((listener, _)) = probes {
+            server.loops.spawn(edge::serve_probes(Arc::clone(&state), listener));
         }
-        server.listeners.spawn(serve_grpc(state, grpc));
+        server.loops.spawn(detached::dispatch(Arc::clone(&state)));
+        server.loops.spawn(detached::expire(Arc::clone(&state)));
+        server.grpc.spawn(edge::serve_grpc(Gate::new(state, health_service), grpc));
         Ok(server)
     }
 
@@ -63,26 +79,57 @@ impl Server {
 
     /// The URL for a client.
     pub fn url(&self) -> String {
-        format!("http://{}", self.address)
+        format!("{}://{}", if self.state.config.tls.is_some() { "https" } else { "http" }, self.address)
     }
 
-    /// The address that `/metrics` is served on, if any.
+    /// The address that `/metrics`, `/livez` and `/readyz` are served on, if any.
     pub fn metrics_address(&self) -> Option<SocketAddr> {
         self.metrics_address
     }
 
-    /// Stops serving. Calls in progress end with `UNAVAILABLE`.
-    pub async fn shutdown(mut self) {
-        self.stopping.cancel();
-        let closed = async { while self.listeners.join_next().await.is_some() {} };
-        // A client may keep a stream open for ever, such as a health watch.
-        let _ = tokio::time::timeout(CLOSE_TIMEOUT, closed).await;
+    /// Turns unready, and after [`Config::drain_delay`] takes no more calls. Those in progress get
+    /// [`Config::drain_timeout`] to end, and are then cut off with `UNAVAILABLE`. Detached jobs that
+    /// have not ended stay in the store.
+    pub async fn shutdown(self) {
+        let state = &self.state;
+        state.unready.cancel();
+        self.set_health(ServingStatus::NotServing).await;
+        sleep(state.config.drain_delay).await;
+
+        state.draining.cancel();
+        [&state.work, &self.grpc, &self.loops].into_iter().for_each(|tasks| _ = tasks.close());
+        let drained = async {
+            // A call may be on its way while the GOAWAY is.
+            let _ = timeout(GOAWAY_WAIT, self.grpc.wait()).await;
+            state.work.wait().await;
+        };
+        if timeout(state.config.drain_timeout, drained).await.is_err() && !state.work.is_empty() {
+            tracing::warn!("the drain's time is up, so the calls that are left are cut off");
+        }
+
+        state.stopping.cancel();
+        let _ = timeout(CLOSE_TIMEOUT, async { tokio::join!(self.grpc.wait(), self.loops.wait(), state.work.wait()) })
+            .await;
+    }
+
+    async fn set_health(&self, status: ServingStatus) {
+        for service in ["", SERVICE_NAME] {
+            self.health.set_service_status(service, status).await;
+        }
     }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
-        self.stopping.cancel();
+        [&self.state.unready, &self.state.draining, &self.state.stopping]
+            .into_iter()
+            .for_each(CancellationToken::cancel);
+    }
+}
+
+impl std::fmt::Debug for Server {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Server({})", self.url())
     }
 }
 
@@ -90,7 +137,7 @@ impl Drop for Server {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum StartError {
-    /// A setting is out of range.
+    /// A setting is out of range, or a file that it names cannot be used.
     #[error("{0}")]
     Config(String),
     /// An address is taken, or is not this machine's.
@@ -121,72 +168,37 @@ async fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr), StartErr
     Ok((listener, bound))
 }
 
-fn open(config: Config) -> Result<State, StartError> {
-    let limits = &config.limits;
-    let store = Arc::new(match &config.store {
-        None => KeyStore::in_memory(limits.overall.max_keys),
-        Some(folder) => KeyStore::in_folder(folder, limits.overall.max_keys).map_err(|cause| {
-            let folder = folder.clone();
-            StartError::Store { folder, cause }
-        })?,
-    });
-    let backend = config.backend;
+async fn open(config: Config, credentials: Credentials) -> Result<Arc<State>, StartError> {
+    let folder = config.store.clone();
+    let unusable = |cause| StartError::Store { folder: folder.clone().unwrap_or_default(), cause };
+    let store = match &folder {
+        None => Store::in_memory(),
+        Some(folder) => Store::in_folder(folder).await.map_err(unusable)?,
+    };
+    let (limits, backend) = (&config.limits, config.backend);
     let new_runner = move || {
         let mut evaluator = Evaluator::new(backend);
-        move |key: &ExpandedKey, tasks| evaluator.run(key, tasks)
+        move |lease: &Lease, tasks| evaluator.run(lease.key(), tasks)
     };
-    Ok(State {
-        cache: KeyCache::new(Arc::clone(&store), limits.key_cache_bytes),
+    let keys = Arc::new(KeyStore::new(store.clone(), limits.clone()));
+    let state = Arc::new(State {
+        credentials,
         admission: Admission::new(limits.clone(), config.workers),
+        cache: KeyCache::new(Arc::clone(&keys), limits),
+        keys,
+        planner: Planner::new(config.workers),
         pool: Pool::start(config.workers, new_runner).map_err(StartError::Workers)?,
+        jobs: Jobs::new(store, config.workers),
         metrics: Metrics::new(),
+        work: TaskTracker::new(),
+        unready: CancellationToken::new(),
+        draining: CancellationToken::new(),
         stopping: CancellationToken::new(),
-        store,
         config,
-    })
+    });
+    detached::recover(&state).await.map_err(|failure| unusable(failure.into_cause()))?;
+    Ok(state)
 }
 
-async fn serve_grpc(state: Arc<State>, listener: TcpListener) {
-    let stopped = state.stopping.clone().cancelled_owned();
-    let (reporter, health) = tonic_health::server::health_reporter();
-    reporter.set_serving::<FbsServiceServer<Service>>().await;
-    let reflection = || {
-        tonic_reflection::server::Builder::configure()
-            .register_encoded_file_descriptor_set(fbs_proto::FILE_DESCRIPTOR_SET)
-            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
-    };
-    let built_in = "the descriptors are built into the program";
-    // The builder's own `tcp_nodelay` does not reach a listener that is passed in.
-    let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
-    let served = tonic::transport::Server::builder()
-        .max_concurrent_streams(MAX_STREAMS_PER_CONNECTION)
-        .initial_stream_window_size(STREAM_WINDOW_BYTES)
-        .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
-        .max_frame_size(MAX_FRAME_BYTES)
-        .http2_keepalive_interval(Some(PING_INTERVAL))
-        .http2_keepalive_timeout(Some(PING_TIMEOUT))
-        .add_service(FbsServiceServer::new(Service(state)).max_decoding_message_size(MAX_MESSAGE_BYTES))
-        .add_service(health)
-        .add_service(reflection().build_v1().expect(built_in))
-        .add_service(reflection().build_v1alpha().expect(built_in))
-        .serve_with_incoming_shutdown(incoming, stopped);
-    if let Err(error) = served.await {
-        tracing::error!(%error, "the gRPC listener failed");
-    }
-}
-
-async fn serve_metrics(state: Arc<State>, listener: TcpListener) {
-    let stopped = state.stopping.clone().cancelled_owned();
-    let served = axum::serve(listener, metrics::router(state)).with_graceful_shutdown(stopped);
-    if let Err(error) = served.await {
-        tracing::error!(%error, "the metrics listener failed");
-    }
-}
-
-const MAX_STREAMS_PER_CONNECTION: u32 = 512;
-const STREAM_WINDOW_BYTES: u32 = 2 << 20;
-const CONNECTION_WINDOW_BYTES: u32 = 8 << 20;
-const MAX_FRAME_BYTES: u32 = 256 << 10;
-const PING_INTERVAL: Duration = Duration::from_secs(20);
-const PING_TIMEOUT: Duration = Duration::from_secs(30);
+const GOAWAY_WAIT: Duration = Duration::from_secs(1);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);

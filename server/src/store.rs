@@ -1,160 +1,84 @@
-//! Keeps evaluation keys in an object store.
+//! Opens the object store that holds keys and detached jobs.
 
 use std::error::Error;
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
-use fbs_core::{EvaluationKey, KeyId, Params};
-use fbs_proto::{DecodeError, v1};
-use futures_util::TryStreamExt;
+use object_store::ObjectStore;
 use object_store::local::LocalFileSystem;
 use object_store::memory::InMemory;
-use object_store::path::Path;
-use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
-use tokio::task::spawn_blocking;
+use tokio::time::{Instant, sleep};
 
-use crate::failure::Failure;
-
-pub(crate) struct KeyStore {
+/// Only creating, replacing, reading, listing and deleting whole objects is asked of it.
+#[derive(Clone)]
+pub(crate) struct Store {
     objects: Arc<dyn ObjectStore>,
-    max_keys: u64,
-    /// Makes counting the keys and adding one a single step.
-    adding: tokio::sync::Mutex<()>,
+    _folder_lock: Option<Arc<File>>,
 }
 
-impl KeyStore {
-    pub(crate) fn in_memory(max_keys: u64) -> Self {
-        Self::new(Arc::new(InMemory::new()), max_keys)
+impl Store {
+    pub(crate) fn in_memory() -> Self {
+        Self { objects: Arc::new(InMemory::new()), _folder_lock: None }
     }
 
-    pub(crate) fn in_folder(folder: &std::path::Path, max_keys: u64) -> Result<Self, Box<dyn Error + Send + Sync>> {
-        std::fs::create_dir_all(folder)?;
+    /// Takes the folder for this process alone. Every write is synced before it is reported done.
+    pub(crate) async fn in_folder(folder: &Path) -> Result<Self, Box<dyn Error + Send + Sync>> {
+        fs::create_dir_all(folder)?;
+        let lock = lock(folder).await?;
+        remove_drafts(folder)?;
         let files = LocalFileSystem::new_with_prefix(folder)?.with_fsync(true);
-        Ok(Self::new(Arc::new(files), max_keys))
-    }
-
-    fn new(objects: Arc<dyn ObjectStore>, max_keys: u64) -> Self {
-        Self { objects, max_keys, adding: tokio::sync::Mutex::default() }
-    }
-
-    /// Refuses a new key when the store is full. Replacing one takes no room.
-    pub(crate) async fn check_room(&self, name: KeyName) -> Result<(), Failure> {
-        let keys = self.list().await?;
-        let others = keys.iter().filter(|key| key.name != name).count();
-        if others == keys.len() && others as u64 >= self.max_keys {
-            return Err(Failure::StoreFull(self.max_keys));
-        }
-        Ok(())
-    }
-
-    /// Stores the key whole or not at all.
-    pub(crate) async fn put(&self, key: EvaluationKey) -> Result<StoredKey, Failure> {
-        let name = KeyName::of(&key);
-        let _adding = self.adding.lock().await;
-        self.check_room(name).await?;
-        self.objects.put(&name.path(), key.into_bytes().into()).await?;
-        self.find(name).await
-    }
-
-    pub(crate) async fn find(&self, name: KeyName) -> Result<StoredKey, Failure> {
-        let object = self.objects.head(&name.path()).await;
-        let object = object.map_err(|error| name.failure(error))?;
-        Ok(StoredKey { name, object })
-    }
-
-    pub(crate) async fn read(&self, name: KeyName) -> Result<EvaluationKey, Failure> {
-        let damaged = |cause: &dyn std::fmt::Display| {
-            tracing::error!(key = %name.id, %cause, "a stored key is damaged");
-            Failure::StoredKeyDamaged(name.id)
-        };
-        let object = self.objects.get(&name.path()).await;
-        let object = object.map_err(|error| name.failure(error))?;
-        if object.meta.size != name.params.upload_bytes() as u64 {
-            return Err(damaged(&"it has the wrong length"));
-        }
-        let bytes = object.bytes().await?;
-        match spawn_blocking(move || EvaluationKey::from_bytes(bytes.into())).await? {
-            Ok(key) if KeyName::of(&key) == name => Ok(key),
-            Ok(_) => Err(damaged(&"it holds another key than its name says")),
-            Err(error) => Err(damaged(&error)),
-        }
-    }
-
-    pub(crate) async fn list(&self) -> Result<Vec<StoredKey>, Failure> {
-        let objects: Vec<_> = self.objects.list(Some(&PREFIX.into())).try_collect().await?;
-        let mut keys: Vec<_> = objects
-            .into_iter()
-            .filter_map(|object| {
-                let name = KeyName::from_path(&object.location)?;
-                Some(StoredKey { name, object })
-            })
-            .collect();
-        keys.sort_by_key(|key| (key.name.id, key.name.params.name()));
-        Ok(keys)
-    }
-
-    pub(crate) async fn delete(&self, name: KeyName) -> Result<(), Failure> {
-        // Not every store reports deleting what is not there.
-        self.find(name).await?;
-        let deleted = self.objects.delete(&name.path()).await;
-        deleted.map_err(|error| name.failure(error))
+        Ok(Self { objects: Arc::new(files), _folder_lock: Some(Arc::new(lock)) })
     }
 }
 
-/// Names an evaluation key. Both parts are checked values, so no request text reaches a path.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct KeyName {
-    pub(crate) id: KeyId,
-    pub(crate) params: &'static Params,
+impl std::ops::Deref for Store {
+    type Target = dyn ObjectStore;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.objects
+    }
 }
 
-impl KeyName {
-    pub(crate) fn parse(key: Option<&v1::KeyRef>) -> Result<Self, Failure> {
-        let (id, params) = key.ok_or(DecodeError::Unset("key"))?.parse()?;
-        Ok(Self { id, params })
-    }
-
-    pub(crate) fn of(key: &EvaluationKey) -> Self {
-        Self { id: key.id(), params: key.params() }
-    }
-
-    fn path(self) -> Path {
-        format!("{PREFIX}/{}.{}", self.id, self.params.name()).into()
-    }
-
-    fn from_path(path: &Path) -> Option<Self> {
-        let (id, params) = path.filename()?.split_once('.')?;
-        let name = Self { id: id.parse().ok()?, params: Params::by_name(params).ok()? };
-        (name.path() == *path).then_some(name)
-    }
-
-    fn failure(self, error: object_store::Error) -> Failure {
-        match error {
-            object_store::Error::NotFound { .. } => Failure::UnknownKey { id: self.id, params: self.params },
-            other => other.into(),
+/// Waits a little, as a server that was just killed holds its lock until its memory is freed.
+async fn lock(folder: &Path) -> io::Result<File> {
+    let (file, start) = (File::create(folder.join("lock"))?, Instant::now());
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::WouldBlock) if start.elapsed() < LOCK_WAIT => sleep(LOCK_WAIT / 100).await,
+            Err(TryLockError::WouldBlock) => return Err(io::Error::other("another server is using it")),
+            Err(TryLockError::Error(error)) => return Err(error),
         }
     }
 }
 
-impl std::fmt::Display for KeyName {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} of the set `{}`", self.id, self.params.name())
-    }
-}
-
-pub(crate) struct StoredKey {
-    name: KeyName,
-    object: ObjectMeta,
-}
-
-impl From<StoredKey> for v1::KeyInfo {
-    fn from(key: StoredKey) -> Self {
-        Self {
-            key: Some(v1::KeyRef::new(key.name.id, key.name.params)),
-            size_bytes: key.object.size,
-            uploaded_unix_seconds: key.object.last_modified.timestamp(),
+/// `object_store` writes to `NAME#N` and then renames. It never lists what a crash leaves of those.
+fn remove_drafts(folder: &Path) -> io::Result<()> {
+    let children = |folder: &Path| -> io::Result<Vec<_>> {
+        if !folder.is_dir() {
+            return Ok(Vec::new());
+        }
+        fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect()
+    };
+    for area in [KEYS, JOBS, JOB_DATA] {
+        for tenant in children(&folder.join(area))? {
+            for file in children(&tenant)? {
+                let suffix = file.file_name().and_then(|name| name.to_str()?.split_once('#'));
+                if suffix.is_some_and(|(_, number)| number.parse::<u32>().is_ok()) {
+                    fs::remove_file(file)?;
+                }
+            }
         }
     }
+    Ok(())
 }
 
-/// The second part is the keys' owner. Every caller is the same one.
-const PREFIX: &str = "keys/default";
+/// Every object is `AREA/TENANT/NAME`.
+pub(crate) const KEYS: &str = "keys";
+pub(crate) const JOBS: &str = "jobs";
+pub(crate) const JOB_DATA: &str = "job-data";
+
+const LOCK_WAIT: Duration = Duration::from_secs(5);

@@ -171,7 +171,11 @@ async fn sizes_past_a_limit() {
         spoil(add(), |job| job.header.inputs[0].length = u64::MAX),
         spoil(add(), |job| job.header.inputs[0].size_bytes = u64::MAX),
         spoil(add(), |job| job.chunks[0].data = vec![0; 2 << 20].into()),
-        spoil(add(), |job| job.header.inputs.iter_mut().for_each(|input| input.length = 4_000_000)),
+        spoil(add(), |job| {
+            for input in &mut job.header.inputs {
+                (input.length, input.r#type) = (4_000_000, Some(v1::IntType { signed: false, bits: 64 }));
+            }
+        }),
     ];
     for job in too_large {
         refused(job.messages(), Code::OutOfRange, ErrorReason::TooLarge, "limit").await;

@@ -31,7 +31,7 @@ async fn refused(messages: Vec<v1::UploadKeyRequest>, reason: ErrorReason, words
     let status = raw.upload_key(stream::iter(messages)).await.unwrap_err();
     assert_status(&status, Code::InvalidArgument, reason, words);
     assert_eq!(client.list_keys().await.unwrap(), []);
-    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 0);
+    assert!(!folder.path().join("keys").exists());
 }
 
 #[tokio::test]

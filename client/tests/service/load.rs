@@ -72,7 +72,7 @@ async fn a_stalled_job_loses_its_place() {
 
 #[tokio::test]
 async fn stopping_ends_running_jobs_with_a_reason() {
-    let (server, client) = own_server(|_| {}).await;
+    let (server, client) = own_server(|config| config.drain_timeout = Duration::ZERO).await;
     client.upload_key(&KEYS.evaluation).await.unwrap();
     let long = start_long_job(&client).await;
     server.shutdown().await;

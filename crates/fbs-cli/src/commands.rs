@@ -7,3 +7,4 @@ pub mod keys;
 pub mod loadtest;
 pub mod serve;
 pub mod status;
+pub mod token;

@@ -1,210 +1,170 @@
 //! Decides which tasks run next, and hands their results back to their jobs.
+//!
+//! This is start-time fair queueing on two levels. Tenants, and each tenant's jobs, are charged the
+//! worker time that they use, and the one charged least goes next. A clock follows those that are
+//! served, and a newcomer starts from it, so nobody saves up a turn while idle.
 
-use std::collections::VecDeque;
-use std::mem;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
 
+use super::job::Job;
 use super::work::Work;
+use crate::tenant::Tenant;
 
 pub(super) struct Queue<W: Work> {
-    /// In the order of their turns.
-    jobs: VecDeque<Job<W>>,
+    shares: Vec<Share<W>>,
+    clock: Duration,
     next_id: u64,
+    last_brief: Option<Instant>,
 }
 
 impl<W: Work> Queue<W> {
-    pub(super) fn push(&mut self, work: W, changed: Arc<Notify>) -> u64 {
-        let id = self.next_id;
+    pub(super) fn push(&mut self, tenant: &Tenant, is_brief: bool, work: W, changed: Arc<Notify>) -> u64 {
+        let (id, floor) = (self.next_id, self.floor());
         self.next_id += 1;
-        let mut job = Job {
-            id,
-            work,
-            changed,
-            submitted: Instant::now(),
-            started: None,
-            worker_time: Duration::ZERO,
-            outputs: Vec::new(),
-            outcome: None,
-        };
-        // A job may need no task at all.
-        job.publish();
-        self.jobs.push_back(job);
+        if is_brief {
+            self.last_brief = Some(Instant::now());
+        }
+        // An idle tenant is remembered while it owes time.
+        self.shares.retain(|share| !share.jobs.is_empty() || share.served > floor);
+        let index = self.shares.iter().position(|share| share.tenant == *tenant).unwrap_or_else(|| {
+            self.shares.push(Share { tenant: tenant.clone(), served: floor, clock: Duration::ZERO, jobs: Vec::new() });
+            self.shares.len() - 1
+        });
+        let share = &mut self.shares[index];
+        share.jobs.push(Job::new(id, work, is_brief, share.clock, changed));
         id
     }
 
-    pub(super) fn remove(&mut self, id: u64) -> Option<W> {
-        let index = self.jobs.iter().position(|job| job.id == id)?;
-        self.jobs.remove(index).map(|job| job.work)
+    pub(super) fn remove(&mut self, id: u64) -> Option<Job<W>> {
+        self.shares.iter_mut().find_map(|share| {
+            let index = share.jobs.iter().position(|job| job.id == id)?;
+            Some(share.jobs.remove(index))
+        })
     }
 
-    pub(super) fn update(&mut self, id: u64) -> Update<W::Output> {
-        let job = self.job(id).expect("a job stays until its handle drops");
-        Update {
-            progress: job.guarded(|work| work.progress()).unwrap_or(0),
-            outputs: mem::take(&mut job.outputs),
-            outcome: job.outcome,
-        }
+    pub(super) fn job(&mut self, id: u64) -> Option<&mut Job<W>> {
+        self.shares.iter_mut().flat_map(|share| &mut share.jobs).find(|job| job.id == id)
     }
 
-    /// Takes one worker's even share of the ready tasks, `idle` workers counting itself. The job whose
-    /// turn it is picks the class and goes first; other jobs under its key fill the batch.
-    pub(super) fn take_batch(&mut self, idle: usize) -> Option<Batch<W>> {
-        for _ in 0..self.jobs.len() {
-            let batch = self.take_batch_for_front(idle);
-            self.jobs.rotate_left(1);
-            if batch.is_some() {
-                return batch;
-            }
-        }
-        None
+    /// Takes one worker's even share of the ready tasks, `idle` workers counting itself. While brief
+    /// jobs are about, a nimble worker takes little from the others, so that it is soon free again.
+    pub(super) fn take_batch(&mut self, idle: usize, is_nimble: bool) -> Option<Batch<W>> {
+        let floor = self.floor();
+        self.shares.iter_mut().for_each(|share| share.served = share.served.max(floor));
+        self.shares.sort_by_key(|share| share.served);
+        let expects_brief = is_nimble && self.last_brief.is_some_and(|time| time.elapsed() < BRIEF_MEMORY);
+        let (served, mut batch) =
+            self.shares.iter_mut().find_map(|share| Some((share.served, share.take_batch(idle, expects_brief)?)))?;
+        self.clock = self.clock.max(served);
+        let mut jobs = self.shares.iter_mut().flat_map(|share| &mut share.jobs);
+        batch.left_ready = batch.left_ready.max(jobs.any(|job| job.next_class().is_some()).into());
+        Some(batch)
     }
 
-    fn take_batch_for_front(&mut self, idle: usize) -> Option<Batch<W>> {
-        let front = self.jobs.front_mut()?;
-        let class = front.next_class()?;
-        let key = Arc::clone(front.work.key());
-        let shares_key = |job: &&mut Job<W>| Arc::ptr_eq(job.work.key(), &key);
-
-        let ready: usize =
-            (self.jobs.iter_mut().filter(shares_key)).filter_map(|job| job.guarded(|work| work.ready(class))).sum();
-        let size = ready.div_ceil(idle).min(W::batch_limit(class));
-
-        let (mut tasks, mut owners) = (Vec::with_capacity(size), Vec::new());
-        for job in self.jobs.iter_mut().filter(shares_key) {
-            let room = size.saturating_sub(tasks.len());
-            if room == 0 {
-                break;
-            }
-            let now = Instant::now();
-            let taken = job.guarded(|work| work.take(class, room)).unwrap_or_default();
-            if !taken.is_empty() {
-                job.started.get_or_insert(now);
-                owners.push((job.id, taken.len()));
-                tasks.extend(taken);
-            }
-        }
-        if tasks.is_empty() {
-            return None;
-        }
-        let any_left = self.jobs.iter_mut().any(|job| job.next_class().is_some());
-        Some(Batch { left_ready: ready.saturating_sub(tasks.len()).max(any_left.into()), key, tasks, owners })
-    }
-
-    /// Gives each job its part of a batch's results, or fails it if the batch panicked.
-    pub(super) fn complete(&mut self, owners: &[(u64, usize)], results: Option<Vec<W::Done>>, elapsed: Duration) {
-        let total: usize = owners.iter().map(|(_, count)| count).sum();
+    /// Gives each job its part of a batch's results, or none if the batch panicked.
+    pub(super) fn complete(&mut self, owners: &Owners, results: Option<Vec<W::Done>>, elapsed: Duration) {
+        let Some(share) = self.shares.iter_mut().find(|share| share.tenant == owners.tenant) else { return };
+        share.served += elapsed;
+        let total: usize = owners.jobs.iter().map(|owner| owner.tasks).sum();
         let mut results = results.map(Vec::into_iter);
-        for &(id, count) in owners {
-            let own: Option<Vec<_>> = results.as_mut().map(|all| all.take(count).collect());
-            // A cancelled job is gone.
-            let Some(job) = self.job(id) else { continue };
-            let Some(own) = own else {
-                job.end(Outcome::Panicked);
-                continue;
-            };
-            job.worker_time += elapsed.mul_f64(count as f64 / total as f64);
-            job.guarded(|work| own.into_iter().for_each(|done| work.complete(done)));
-            job.publish();
+        for owner in &owners.jobs {
+            let own: Option<Vec<_>> = results.as_mut().map(|all| all.take(owner.tasks).collect());
+            // A cancelled job is gone, and one that began again has no use for these.
+            let job = share.jobs.iter_mut().find(|job| job.id == owner.id && job.is_suspect == owner.is_suspect);
+            match (job, own) {
+                (Some(job), Some(own)) => job.complete(own, elapsed.mul_f64(owner.tasks as f64 / total as f64)),
+                (Some(job), None) => job.lose_batch(owners.jobs.len() > 1),
+                (None, _) => {}
+            }
         }
     }
 
-    fn job(&mut self, id: u64) -> Option<&mut Job<W>> {
-        self.jobs.iter_mut().find(|job| job.id == id)
+    fn floor(&self) -> Duration {
+        self.clock - MAX_CREDIT
     }
 }
 
 impl<W: Work> Default for Queue<W> {
     fn default() -> Self {
-        Self { jobs: VecDeque::new(), next_id: 0 }
+        Self { shares: Vec::new(), clock: MAX_CREDIT, next_id: 0, last_brief: None }
+    }
+}
+
+/// One tenant's jobs.
+struct Share<W: Work> {
+    tenant: Tenant,
+    served: Duration,
+    clock: Duration,
+    jobs: Vec<Job<W>>,
+}
+
+impl<W: Work> Share<W> {
+    /// The job whose turn it is picks the class and goes first, and others under its key fill the batch.
+    /// Brief jobs keep to themselves: in a long job's batch, each of their steps would take as long as it.
+    fn take_batch(&mut self, idle: usize, expects_brief: bool) -> Option<Batch<W>> {
+        let floor = self.clock.saturating_sub(MAX_CREDIT);
+        self.jobs.iter_mut().for_each(|job| job.served = job.served.max(floor));
+        self.jobs.sort_by_key(|job| job.served);
+        let (at, mut class) = self.jobs.iter_mut().enumerate().find_map(|(at, job)| Some((at, job.next_class()?)))?;
+        let first = &self.jobs[at];
+        self.clock = self.clock.max(first.served);
+
+        let (key, id, is_brief, is_suspect) =
+            (Arc::clone(first.work.key()), first.id, first.is_brief, first.is_suspect);
+        let may_join = |job: &Job<W>| {
+            !is_suspect && !job.is_suspect && job.is_brief == is_brief && W::is_same_key(job.work.key(), &key)
+        };
+        let mut group: Vec<_> = self.jobs[at..].iter_mut().filter(|job| job.id == id || may_join(job)).collect();
+        let count = |group: &mut [&mut Job<W>], class| group.iter_mut().map(|job| job.ready(class)).sum::<usize>();
+        if is_brief && !W::is_cheap(class) && count(&mut group, class) < W::batch_limit(class) {
+            // A moment's preparation lets more of them join the costly batch.
+            class =
+                group.iter_mut().filter_map(|job| job.next_class()).find(|&next| W::is_cheap(next)).unwrap_or(class);
+        }
+
+        let ready = count(&mut group, class);
+        let limit = W::batch_limit(class).div_ceil(if expects_brief && !is_brief { NIMBLE_DIVISOR } else { 1 });
+        let size = ready.div_ceil(idle).min(limit);
+        let (mut tasks, mut jobs) = (Vec::with_capacity(size), Vec::new());
+        for job in group {
+            if tasks.len() == size {
+                break;
+            }
+            let taken = job.take(class, size - tasks.len());
+            if !taken.is_empty() {
+                jobs.push(Owner { id: job.id, is_suspect: job.is_suspect, tasks: taken.len() });
+                tasks.extend(taken);
+            }
+        }
+        let owners = Owners { tenant: self.tenant.clone(), jobs };
+        Some(Batch { left_ready: ready.saturating_sub(tasks.len()), key, tasks, owners })
     }
 }
 
 pub(super) struct Batch<W: Work> {
     pub(super) key: Arc<W::Key>,
     pub(super) tasks: Vec<W::Task>,
-    /// Each job's id and number of tasks, in the order of `tasks`.
-    pub(super) owners: Vec<(u64, usize)>,
+    pub(super) owners: Owners,
     /// At least this many tasks are left for other workers.
     pub(super) left_ready: usize,
 }
 
-pub(crate) struct Update<Output> {
-    /// Zero once the job has ended.
-    pub(crate) progress: u64,
-    pub(crate) outputs: Vec<Output>,
-    pub(crate) outcome: Option<Outcome>,
+pub(super) struct Owners {
+    tenant: Tenant,
+    /// In the order of the batch's tasks.
+    jobs: Vec<Owner>,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum Outcome {
-    Finished(Timing),
-    Panicked,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Timing {
-    /// From submission to the first task's start.
-    pub(crate) queued: Duration,
-    /// From the first task's start to the last output.
-    pub(crate) computing: Duration,
-    /// The job's share of the workers' time.
-    pub(crate) worker_time: Duration,
-}
-
-struct Job<W: Work> {
+struct Owner {
     id: u64,
-    work: W,
-    changed: Arc<Notify>,
-    submitted: Instant,
-    started: Option<Instant>,
-    worker_time: Duration,
-    outputs: Vec<W::Output>,
-    outcome: Option<Outcome>,
+    is_suspect: bool,
+    tasks: usize,
 }
 
-impl<W: Work> Job<W> {
-    fn next_class(&mut self) -> Option<W::Class> {
-        self.guarded(|work| work.next_class()).flatten()
-    }
-
-    /// Wakes the job's owner only when there is something to send, as it competes for the same cores.
-    fn publish(&mut self) {
-        let news = self.guarded(|work| (work.take_outputs(), work.is_finished()));
-        let Some((outputs, is_finished)) = news else {
-            return;
-        };
-        let has_outputs = !outputs.is_empty();
-        self.outputs.extend(outputs);
-        if is_finished {
-            let started = self.started.unwrap_or(self.submitted);
-            self.end(Outcome::Finished(Timing {
-                queued: started - self.submitted,
-                computing: started.elapsed(),
-                worker_time: self.worker_time,
-            }));
-        } else if has_outputs {
-            self.changed.notify_one();
-        }
-    }
-
-    /// Calls into a job that has not ended. A panic there ends this job and spares the worker.
-    fn guarded<T>(&mut self, call: impl FnOnce(&mut W) -> T) -> Option<T> {
-        if self.outcome.is_some() {
-            return None;
-        }
-        let result = catch_unwind(AssertUnwindSafe(|| call(&mut self.work))).ok();
-        if result.is_none() {
-            self.end(Outcome::Panicked);
-        }
-        result
-    }
-
-    fn end(&mut self, outcome: Outcome) {
-        self.outcome.get_or_insert(outcome);
-        self.changed.notify_one();
-    }
-}
+/// How far behind the clock one may be. A tenant that was idle runs a job this long without yielding.
+const MAX_CREDIT: Duration = Duration::from_millis(250);
+const BRIEF_MEMORY: Duration = Duration::from_secs(5);
+const NIMBLE_DIVISOR: usize = 4;

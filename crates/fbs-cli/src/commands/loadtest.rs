@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use fbs_loadtest::{JobKind, Load, LoadTest, Progress};
 use serde_json::json;
 
-use super::serve::stop_signal;
+use super::serve::stop_signals;
 use crate::args::{self, Options};
 use crate::failure::{Failure, Result};
 use crate::output::{self, Destination};
@@ -20,7 +20,7 @@ pub async fn run(args: args::loadtest::LoadTest, options: &Options) -> Result<()
     }
     let page = args.html.map(|path| Destination::new(&path, false)).transpose()?;
     let target = Target::open(options).await?;
-    let stop = stop_signal().map_err(|error| Failure::Other(format!("cannot watch for signals: {error}")))?;
+    let mut stop = stop_signals().map_err(|error| Failure::Other(format!("cannot watch for signals: {error}")))?;
 
     let (line, mut logged) = (progress::line(), Instant::now());
     let show = |progress| {
@@ -32,7 +32,7 @@ pub async fn run(args: args::loadtest::LoadTest, options: &Options) -> Result<()
         }
         line.set_message(text);
     };
-    let report = test.run(&target.tenants, stop, show).await?;
+    let report = test.run(&target.tenants, stop(), show).await?;
     drop(line);
 
     if options.json { output::line(json!(report)) } else { output::line(&report) }?;

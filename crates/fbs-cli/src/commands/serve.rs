@@ -2,20 +2,21 @@
 
 use std::io::{self, IsTerminal};
 use std::net::Ipv4Addr;
-use std::time::Duration;
 
-use fbs_server::{Config, Server};
+use fbs_server::{Config, Server, Tls};
 use serde_json::json;
 
 use crate::args::Options;
-use crate::args::server::{Command, Serve};
+use crate::args::server::{Access, Command, Serve};
+use crate::commands::token;
 use crate::failure::{Failure, Result};
 use crate::key_folder::data_folder;
 use crate::output;
 
 pub async fn run(command: Command, options: &Options) -> Result<()> {
     match command {
-        Command::Serve(args) => serve(args, options).await,
+        Command::Serve(args) => serve(*args, options).await,
+        Command::Token(args) => token::run(args, options),
     }
 }
 
@@ -27,7 +28,7 @@ async fn serve(args: Serve, options: &Options) -> Result<()> {
         .init();
     let config = configure(args, options)?;
     // Before the address is printed, since whoever reads it may signal at once.
-    let stop = stop_signal().map_err(|error| Failure::Other(format!("cannot watch for signals: {error}")))?;
+    let mut signal = stop_signals().map_err(|error| Failure::Other(format!("cannot watch for signals: {error}")))?;
     let server = Server::start(config.clone()).await?;
     let metrics = server.metrics_address().map(|address| format!("http://{address}/metrics"));
     let metrics = metrics.unwrap_or_default();
@@ -40,15 +41,20 @@ async fn serve(args: Serve, options: &Options) -> Result<()> {
         address = %server.address(),
         workers = config.workers,
         simd = %config.backend,
+        tls = config.tls.is_some(),
+        tokens = config.tokens.is_some(),
         store = ?config.store.unwrap_or_default(),
         "serving"
     );
-    if !server.address().ip().is_loopback() {
-        tracing::warn!("anyone who can reach this address can run jobs, and replace or delete keys");
+    if config.insecure && !server.address().ip().is_loopback() {
+        tracing::warn!("--insecure: without TLS and authentication, others can run jobs and replace keys");
     }
-    stop.await;
-    tracing::info!("stopping");
-    server.shutdown().await;
+    signal().await;
+    tracing::info!(timeout = ?config.drain_timeout, "draining; a second signal stops at once");
+    tokio::select! {
+        () = server.shutdown() => {}
+        () = signal() => {}
+    }
     Ok(())
 }
 
@@ -58,24 +64,25 @@ fn configure(args: Serve, options: &Options) -> Result<Config> {
     let metrics_port = if args.listen.port() == 0 { 0 } else { METRICS_PORT };
     config.metrics_listen = args.metrics_listen.or(Some((Ipv4Addr::LOCALHOST, metrics_port).into()));
     config.store = Some(args.store.map_or_else(|| data_folder("store", "--store"), Ok)?);
-    let (limits, flags) = (&mut config.limits, args.limits);
-    limits.overall.max_jobs = flags.max_jobs;
-    limits.max_job_work = flags.max_job_work;
-    limits.overall.max_queued_work = flags.max_queued_work;
-    limits.overall.max_bytes_in_flight = flags.max_input_bytes;
-    limits.overall.max_uploads = flags.max_uploads;
-    limits.overall.max_keys = flags.max_keys;
-    limits.key_cache_bytes = flags.key_cache_bytes;
-    limits.stall_timeout = Duration::from_secs(flags.stall_timeout);
+    config.drain_delay = args.drain_delay.unwrap_or(config.drain_delay);
+    config.drain_timeout = args.drain_timeout.unwrap_or(config.drain_timeout);
+    args.limits.apply(&mut config.limits);
+    let Access { tokens, tls_cert, tls_key, tls_client_ca, insecure } = args.access;
+    (config.tokens, config.insecure) = (tokens, insecure);
+    config.tls = tls_cert.zip(tls_key).map(|(cert, key)| {
+        let mut tls = Tls::new(cert, key);
+        tls.client_ca = tls_client_ca;
+        tls
+    });
     Ok(config)
 }
 
 #[cfg(unix)]
-pub(super) fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+pub(super) fn stop_signals() -> io::Result<impl AsyncFnMut()> {
     use tokio::signal::unix::{SignalKind, signal};
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
-    Ok(async move {
+    Ok(async move || {
         tokio::select! {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
@@ -84,9 +91,9 @@ pub(super) fn stop_signal() -> io::Result<impl Future<Output = ()>> {
 }
 
 #[cfg(windows)]
-pub(super) fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+pub(super) fn stop_signals() -> io::Result<impl AsyncFnMut()> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move {
+    Ok(async move || {
         interrupt.recv().await;
     })
 }

@@ -7,40 +7,46 @@ use fbs_proto::v1::upload_key_request::Part;
 use fbs_proto::v1::{KeyInfo, UploadKeyRequest};
 use tokio::task::spawn_blocking;
 
+use super::KeyName;
+use crate::edge::Inbound;
 use crate::failure::Failure;
-use crate::inbound::Inbound;
+use crate::limits::Resource;
 use crate::state::State;
-use crate::store::KeyName;
+use crate::tenant::Tenant;
 
 /// Nothing reaches the store until the whole key has come and passed every check.
-pub(crate) async fn upload(state: &Arc<State>, mut messages: Inbound<UploadKeyRequest>) -> Result<KeyInfo, Failure> {
+pub(crate) async fn upload(
+    state: &Arc<State>,
+    tenant: &Tenant,
+    mut messages: Inbound<UploadKeyRequest>,
+) -> Result<KeyInfo, Failure> {
     let header = match messages.next().await?.map(|message| message.part) {
         Some(Some(Part::Header(header))) => header,
         Some(_) => return Err(malformed("the first message must be the header")),
         None => return Err(Failure::Incomplete("before its header".into())),
     };
-    let name = KeyName::parse(header.key.as_ref())?;
+    let name = KeyName::parse(tenant, header.key.as_ref())?;
     let size = name.params.upload_bytes();
     if header.size_bytes != size as u64 {
         return Err(Failure::KeyLength { found: header.size_bytes, params: name.params });
     }
     let digest =
         blake3::Hash::from_slice(&header.blake3_digest).map_err(|_| malformed("`blake3_digest` must have 32 bytes"))?;
-    let ticket = state.admission.admit_upload()?;
-    state.store.check_room(name).await?;
+    state.cache.check_fits(name.params)?;
+    let mut ticket = state.admission.ticket(tenant);
+    ticket.take(Resource::Uploads, 1)?;
+    state.keys.check_room(&name).await?;
     let bytes = receive(&mut messages, size).await?;
 
-    // In its own task, so that a client leaving now cannot part the store from the cache.
-    let state = Arc::clone(state);
-    let stored = tokio::spawn(async move {
-        let _ticket = ticket;
-        let key = spawn_blocking(move || check(bytes, digest, name)).await??;
-        let stored = state.store.put(key).await?;
-        state.cache.forget(name);
-        tracing::info!(key = %name.id, params = name.params.name(), "key stored");
+    let stored = state.commit(|state| async move {
+        let (_ticket, expected) = (ticket, name.clone());
+        let key = spawn_blocking(move || check(bytes, digest, expected)).await??;
+        let stored = state.keys.put(&name, key).await?;
+        state.cache.forget(&name);
+        tracing::info!(tenant = %name.tenant, key = %name.id, params = name.params.name(), "key stored");
         Ok(stored.into())
     });
-    stored.await?
+    stored.await
 }
 
 async fn receive(messages: &mut Inbound<UploadKeyRequest>, size: usize) -> Result<Vec<u8>, Failure> {
@@ -66,7 +72,7 @@ fn check(bytes: Vec<u8>, digest: blake3::Hash, name: KeyName) -> Result<Evaluati
         return Err(Failure::DigestMismatch);
     }
     let key = EvaluationKey::from_bytes(bytes)?;
-    let found = KeyName::of(&key);
+    let found = name.sibling(key.id(), key.params());
     if found != name {
         let message = format!("the uploaded key is {found}, and the header names {name}");
         return Err(Failure::KeyMismatch(message));

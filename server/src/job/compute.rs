@@ -1,0 +1,83 @@
+//! Follows a job through the pool, passing on its progress and results.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use fbs_core::Ciphertext;
+use fbs_proto::v1;
+use tokio::time::{Instant, timeout};
+
+use super::{Header, Planned, Run};
+use crate::failure::Failure;
+use crate::keys::Lease;
+use crate::pool::Outcome;
+use crate::state::State;
+
+/// Where a job's news goes. While it is slow to take chunks, the job pauses.
+pub(crate) trait Sink {
+    async fn progress(&mut self, progress: v1::Progress, work_left: u64) -> Result<(), Failure>;
+    async fn chunk(&mut self, chunk: v1::VectorChunk) -> Result<(), Failure>;
+}
+
+/// Dropping the future stops the computation.
+pub(crate) async fn compute(
+    state: &State,
+    header: &Header,
+    planned: &Planned,
+    lease: Lease,
+    inputs: Vec<Ciphertext>,
+    sink: &mut impl Sink,
+) -> Result<v1::Stats, Failure> {
+    let (plan, tenant) = (&planned.plan, &header.key.tenant);
+    let job = state.pool.submit(tenant, planned.work <= BRIEF_WORK, Run::new(plan.clone(), lease, inputs)?);
+
+    let total = plan.rotations();
+    let progress = |done| v1::Progress { rotations_done: done, rotations_total: total };
+    let (mut done, mut reported) = (0, Instant::now());
+    sink.progress(progress(done), planned.work).await?;
+    let timing = loop {
+        // Results wake this at once; the timeout only paces the progress messages.
+        let _ = timeout(PROGRESS_INTERVAL, job.changed()).await;
+        let update = job.update();
+        let now_done = match update.outcome {
+            Some(Outcome::Panicked) => return Err(Failure::Panicked),
+            Some(Outcome::Finished(_)) => total,
+            None => update.progress,
+        };
+        let advance = now_done.saturating_sub(done);
+        done += advance;
+        state.metrics.count_rotations(advance);
+        for (vector, chunk) in update.outputs {
+            sink.chunk(v1::VectorChunk { vector: vector as u32, data: Bytes::copy_from_slice(chunk.as_bytes()) })
+                .await?;
+        }
+        if let Some(Outcome::Finished(timing)) = update.outcome {
+            break timing;
+        }
+        if advance > 0 || reported.elapsed() >= KEEPALIVE_INTERVAL {
+            let left = 1.0 - done as f64 / total.max(1) as f64;
+            sink.progress(progress(done), (plan.work() * left).ceil() as u64).await?;
+            reported = Instant::now();
+        }
+    };
+
+    state.admission.record_speed(plan.work(), timing.worker_time);
+    let (op, queued, computing) = (header.program.name(), timing.queued, timing.computing);
+    tracing::info!(%tenant, op, key = %header.key.id, rotations = total, ?queued, ?computing, "job done");
+    Ok(v1::Stats {
+        rotations: total,
+        log2_failure: plan.log2_failure(),
+        method: v1::Method::from(plan.method()).into(),
+        compute_seconds: computing.as_secs_f64(),
+        queue_seconds: queued.as_secs_f64(),
+        plan_seconds: planned.took.as_secs_f64(),
+        packs: plan.packs(),
+        steps: plan.steps().into_iter().map(Into::into).collect(),
+    })
+}
+
+/// Up to this much work, a job is so short that waiting for a full batch of another would show.
+const BRIEF_WORK: u64 = 64;
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
+/// Proxies drop a stream that stays silent, whatever pings its connection carries.
+const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(5);

@@ -1,0 +1,245 @@
+//! Keeps expanded keys in memory, within a bound in bytes.
+//!
+//! A key in use is never dropped. When all are in use, jobs under other keys wait in line, and for the
+//! first of them one key takes no new jobs, so that it comes free however busy it is.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use fbs_core::{ExpandedKey, Params};
+use parking_lot::Mutex;
+use tokio::sync::{Notify, OnceCell, Semaphore};
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
+
+use super::{KeyName, KeyStore};
+use crate::failure::Failure;
+use crate::limits::{Bound, Limits};
+
+pub(crate) struct KeyCache {
+    store: Arc<KeyStore>,
+    limit: u64,
+    max_wait: Duration,
+    slots: Mutex<Slots>,
+    changed: Notify,
+    /// A key that is being expanded is in memory in its compact form too.
+    loading: Semaphore,
+    loads: AtomicU64,
+}
+
+impl KeyCache {
+    pub(crate) fn new(store: Arc<KeyStore>, limits: &Limits) -> Arc<Self> {
+        Arc::new(Self {
+            store,
+            limit: limits.key_cache_bytes,
+            max_wait: limits.max_wait,
+            slots: Mutex::default(),
+            changed: Notify::new(),
+            loading: Semaphore::new(MAX_LOADS),
+            loads: AtomicU64::new(0),
+        })
+    }
+
+    pub(crate) fn check_fits(&self, params: &Params) -> Result<(), Failure> {
+        match params.memory_bytes() as u64 {
+            found if found > self.limit => Err(Failure::TooLarge { found, bound: self.bound("bytes of loaded keys") }),
+            _ => Ok(()),
+        }
+    }
+
+    /// The key, loaded once however many ask for it together.
+    pub(crate) async fn lease(self: &Arc<Self>, name: &KeyName, is_long: bool) -> Result<Lease, Failure> {
+        self.check_fits(name.params)?;
+        let lease = timeout(self.max_wait, self.wait_for_slot(name, is_long)).await;
+        let lease = lease.map_err(|_| self.busy("bytes of keys in use"))??;
+        if lease.cell.initialized() {
+            return Ok(lease);
+        }
+        // Expansion cannot be interrupted, so its own task keeps the memory counted if the job goes.
+        tokio::spawn(lease.load(name.clone())).await?
+    }
+
+    /// Makes the next use read the store again.
+    pub(crate) fn forget(&self, name: &KeyName) {
+        let mut slots = self.slots.lock();
+        slots.all.iter_mut().filter(|slot| slot.name == *name).for_each(|slot| slot.is_forgotten = true);
+        slots.drop_dead();
+        self.changed.notify_waiters();
+    }
+
+    pub(crate) fn bytes(&self) -> u64 {
+        self.slots.lock().bytes(|_| true)
+    }
+
+    pub(crate) fn loads(&self) -> u64 {
+        self.loads.load(Ordering::Relaxed)
+    }
+
+    async fn wait_for_slot(self: &Arc<Self>, name: &KeyName, is_long: bool) -> Result<Lease, Failure> {
+        let mut place = Place { cache: self, number: None };
+        loop {
+            let changed = self.changed.notified();
+            if let Some(cell) = self.try_slot(name, is_long, &mut place)? {
+                return Ok(Lease { cache: Arc::clone(self), cell, is_long });
+            }
+            changed.await;
+        }
+    }
+
+    fn try_slot(&self, name: &KeyName, is_long: bool, place: &mut Place<'_>) -> Result<Option<Cell>, Failure> {
+        let mut slots = self.slots.lock();
+        let (bytes, found) = (name.params.memory_bytes() as u64, slots.position(name));
+        let pinned = slots.bytes(|slot| slot.long_users > 0);
+        if pinned > 0 && found.is_none_or(|index| slots.all[index].long_users == 0) {
+            // Long jobs, but for the first, leave room for short ones to take turns in.
+            let spare = if is_long { Params::DEFAULT.memory_bytes() as u64 } else { 0 };
+            if pinned + bytes + spare > self.limit {
+                return Err(self.busy("bytes of keys that long jobs hold"));
+            }
+        }
+        if let Some(index) = found.filter(|_| slots.closed.as_ref() != Some(name)) {
+            let slot = slots.all.remove(index);
+            return Ok(Some(slots.add_user(slot, is_long)));
+        }
+        if found.is_none() && slots.line.front().is_none_or(|first| place.number == Some(*first)) {
+            if slots.make_room(self.limit - bytes) {
+                let slot =
+                    Slot { name: name.clone(), cell: Cell::default(), users: 0, long_users: 0, is_forgotten: false };
+                return Ok(Some(slots.add_user(slot, is_long)));
+            }
+            let oldest = slots.all.iter().find(|slot| slot.users > 0 && slot.long_users == 0);
+            slots.closed = oldest.map(|slot| slot.name.clone());
+        }
+        place.number.get_or_insert_with(|| slots.join_line());
+        Ok(None)
+    }
+
+    fn busy(&self, what: &'static str) -> Failure {
+        Failure::Busy { bound: self.bound(what), retry_after: Duration::from_secs(1) }
+    }
+
+    fn bound(&self, what: &'static str) -> Bound {
+        Bound::setting("key-cache-bytes", what, self.limit)
+    }
+}
+
+/// A loaded key. The cache neither drops it nor stops counting it while this lives.
+pub(crate) struct Lease {
+    cache: Arc<KeyCache>,
+    cell: Cell,
+    is_long: bool,
+}
+
+impl Lease {
+    pub(crate) fn key(&self) -> &Arc<ExpandedKey> {
+        self.cell.get().expect("a lease is handed out once its key is loaded")
+    }
+
+    async fn load(self, name: KeyName) -> Result<Self, Failure> {
+        let expand = || async {
+            let _turn = self.cache.loading.acquire().await;
+            let compact = self.cache.store.read(&name).await?;
+            let key = spawn_blocking(move || compact.expand()).await?;
+            self.cache.loads.fetch_add(1, Ordering::Relaxed);
+            tracing::info!(tenant = %name.tenant, key = %name.id, params = name.params.name(), "key loaded");
+            Ok::<_, Failure>(Arc::new(key))
+        };
+        self.cell.get_or_try_init(expand).await?;
+        Ok(self)
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let mut slots = self.cache.slots.lock();
+        // The slot must hold the last reference, so that the memory is free when it stops being counted.
+        let cell = std::mem::take(&mut self.cell);
+        if let Some(slot) = slots.all.iter_mut().find(|slot| Arc::ptr_eq(&slot.cell, &cell)) {
+            slot.users -= 1;
+            slot.long_users -= usize::from(self.is_long);
+        }
+        drop(cell);
+        slots.drop_dead();
+        self.cache.changed.notify_waiters();
+    }
+}
+
+/// A place in the line, left on drop.
+struct Place<'a> {
+    cache: &'a KeyCache,
+    number: Option<u64>,
+}
+
+impl Drop for Place<'_> {
+    fn drop(&mut self) {
+        let Some(number) = self.number else { return };
+        let mut slots = self.cache.slots.lock();
+        if slots.line.front() == Some(&number) {
+            slots.closed = None;
+        }
+        slots.line.retain(|&other| other != number);
+        self.cache.changed.notify_waiters();
+    }
+}
+
+#[derive(Default)]
+struct Slots {
+    /// The least recently used comes first.
+    all: Vec<Slot>,
+    line: VecDeque<u64>,
+    last_number: u64,
+    /// The key that is to make way for the first in line.
+    closed: Option<KeyName>,
+}
+
+impl Slots {
+    fn position(&self, name: &KeyName) -> Option<usize> {
+        self.all.iter().position(|slot| slot.name == *name && !slot.is_forgotten)
+    }
+
+    fn bytes(&self, counts: impl Fn(&&Slot) -> bool) -> u64 {
+        self.all.iter().filter(counts).map(|slot| slot.name.params.memory_bytes() as u64).sum()
+    }
+
+    /// Drops idle keys until at most `kept` bytes are left, if that can be done.
+    fn make_room(&mut self, kept: u64) -> bool {
+        while self.bytes(|_| true) > kept {
+            let Some(idle) = self.all.iter().position(|slot| slot.users == 0) else { return false };
+            self.all.remove(idle);
+        }
+        true
+    }
+
+    fn add_user(&mut self, mut slot: Slot, is_long: bool) -> Cell {
+        slot.users += 1;
+        slot.long_users += usize::from(is_long);
+        let cell = Arc::clone(&slot.cell);
+        self.all.push(slot);
+        cell
+    }
+
+    fn join_line(&mut self) -> u64 {
+        self.last_number += 1;
+        self.line.push_back(self.last_number);
+        self.last_number
+    }
+
+    fn drop_dead(&mut self) {
+        self.all.retain(|slot| slot.users > 0 || (slot.cell.initialized() && !slot.is_forgotten));
+    }
+}
+
+struct Slot {
+    name: KeyName,
+    cell: Cell,
+    users: usize,
+    long_users: usize,
+    /// It was deleted or replaced, and stays only for the jobs that have it.
+    is_forgotten: bool,
+}
+
+type Cell = Arc<OnceCell<Arc<ExpandedKey>>>;
+
+const MAX_LOADS: usize = 2;
