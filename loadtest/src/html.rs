@@ -12,8 +12,8 @@ impl Report {
     pub fn to_html(&self) -> String {
         let (summary, remarks) = (&self.summary, self.remarks());
         let rate = match &self.ramp {
-            Some(ramp) => (figure(ramp.max_rate), "highest rate, jobs/s"),
-            None => (figure(Some(summary.throughput)), "right answers a second"),
+            Some(ramp) => (figure(ramp.max_rate), "highest rate"),
+            None => (figure(Some(summary.throughput)), "ok a second"),
         };
         let best = self.ramp.as_ref().and_then(|ramp| ramp.steps.iter().find(|step| Some(step.rate) == ramp.max_rate));
         let latency = best.map_or(summary.latency, |step| step.summary.latency);
@@ -58,11 +58,11 @@ impl Report {
 
     fn latency_plot(&self) -> Plot {
         let lines = vec![
-            self.line("max", GREY, |interval| interval.latency.max_ms),
             self.line("p99", ORANGE, |interval| interval.latency.p99_ms),
+            self.line("p90", GREY, |interval| interval.latency.p90_ms),
             self.line("p50", BLUE, |interval| interval.latency.p50_ms),
         ];
-        Plot { title: "Latency of right answers", x_label: "seconds", y_label: "ms", lines }
+        Plot { title: "Latency of right answers", x_label: "seconds", x_end: self.elapsed_s, y_label: "ms", lines }
     }
 
     fn throughput_plot(&self) -> Plot {
@@ -77,7 +77,7 @@ impl Report {
             self.line("failed", PURPLE, |interval| rate(interval.failed, interval)),
             self.line("wrong", RED, |interval| rate(interval.wrong, interval)),
         ];
-        Plot { title: "Throughput", x_label: "seconds", y_label: "jobs a second", lines }
+        Plot { title: "Throughput", x_label: "seconds", x_end: self.elapsed_s, y_label: "jobs a second", lines }
     }
 
     fn line(&self, name: &'static str, color: RGBColor, value: impl Fn(&Interval) -> Option<f64>) -> Line {
@@ -100,7 +100,7 @@ fn ramp_plot(ramp: &Ramp) -> Plot {
         line("p99", ORANGE, |step| step.summary.latency.p99_ms),
         line("p50", BLUE, |step| step.summary.latency.p50_ms),
     ];
-    Plot { title: "Latency by rate", x_label: "jobs a second", y_label: "ms", lines }
+    Plot { title: "Latency by rate", x_label: "jobs a second", x_end: ends[1], y_label: "ms", lines }
 }
 
 fn table(first: &str, rows: &[Row]) -> Markup {

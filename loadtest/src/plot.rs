@@ -7,6 +7,7 @@ use plotters::prelude::*;
 pub(crate) struct Plot {
     pub(crate) title: &'static str,
     pub(crate) x_label: &'static str,
+    pub(crate) x_end: f64,
     pub(crate) y_label: &'static str,
     pub(crate) lines: Vec<Line>,
 }
@@ -36,13 +37,12 @@ impl Plot {
     }
 
     fn draw(&self, lines: &[&Line], svg: &mut String) -> Result<(), Box<dyn std::error::Error>> {
-        let points = lines.iter().flat_map(|line| &line.points);
-        let (right, top) = points.fold((0.0_f64, 0.0_f64), |(right, top), &(x, y)| (right.max(x), top.max(y)));
+        let top = lines.iter().flat_map(|line| &line.points).fold(0.0, |top, &(_, y)| y.max(top));
         let area = SVGBackend::with_string(svg, (920, 290)).into_drawing_area();
         let mut chart = (ChartBuilder::on(&area).margin(10).margin_right(24))
             .x_label_area_size(42)
             .y_label_area_size(66)
-            .build_cartesian_2d(0.0..right * 1.02, 0.0..top * 1.1)?;
+            .build_cartesian_2d(0.0..self.x_end.max(0.001) * 1.02, 0.0..top * 1.1)?;
         let tick = |value: &f64| ((value * 1e4).round() / 1e4).to_string();
         (chart.configure_mesh().disable_x_mesh().max_light_lines(0).y_labels(7))
             .bold_line_style(RGBColor(228, 231, 236))

@@ -87,8 +87,8 @@ impl fmt::Display for Report {
 pub(crate) fn figure(value: Option<f64>) -> String {
     match value {
         None => "-".to_owned(),
-        Some(value @ 100.0..) => format!("{value:.0}"),
-        Some(value @ 10.0..) => format!("{value:.1}"),
+        Some(value @ 99.95..) => format!("{value:.0}"),
+        Some(value @ 9.995..) => format!("{value:.1}"),
         Some(value) => format!("{value:.2}"),
     }
 }

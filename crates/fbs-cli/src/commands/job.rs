@@ -65,7 +65,7 @@ async fn wait(client: &Client, job: &JobInfo, paths: &[PathBuf], options: &Optio
         return output::values(&decrypted.collect::<Result<Vec<_>, _>>()?, Some(stats), options.json);
     }
     for (destination, output) in destinations.iter().zip(evaluation.outputs) {
-        destination.write(&output.to_bytes())?;
+        destination.write_vector(&output)?;
     }
     if options.json { output::line(json!({ "stats": stats })) } else { Ok(()) }
 }
