@@ -139,7 +139,7 @@ impl Case {
             Err(error) => return Outcome::of_error(error),
         };
         let operands: Vec<_> = picks.iter().map(|&pick| self.operands[pick].as_slice()).collect();
-        let table = if let Operation::Lut(table) = self.program.operation() { table.entries() } else { &[] };
+        let table = if let Some(Operation::Lut(table)) = self.program.operation() { table.entries() } else { &[] };
         let expected = self.kind.expected(table, &operands);
         // The client has checked the length.
         match found.iter().zip(&expected).position(|(found, expected)| found != expected) {

@@ -25,9 +25,17 @@ pub enum DecodeError {
     /// A lookup in an encrypted table came with a clear one too.
     #[error("an encrypted table is the last input, and the field `table` must not be set")]
     TwoTables,
-    /// A table has both signed and unsigned entries.
-    #[error("a table has either `unsigned_entries` or `signed_entries`, and this one has both")]
+    /// A table or a constant has both signed and unsigned entries.
+    #[error("a table or a constant fills either its unsigned list or its signed one, and this one has both")]
     TwoEntryLists,
+    /// A graph reads a vector that it has not defined by then.
+    #[error("the graph reads vector {position} when it has defined only {defined}: positions count from 0")]
+    UndefinedVector {
+        /// The position that was read.
+        position: u32,
+        /// How many vectors come before.
+        defined: usize,
+    },
     /// The fields are there, and their values are not valid.
     #[error(transparent)]
     Invalid(#[from] fbs_core::Error),

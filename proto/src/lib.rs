@@ -4,6 +4,7 @@
 //! messages with `..Default::default()`, or use the `fbs-client` crate, which hides them.
 
 mod convert;
+mod graph;
 mod program;
 
 pub use convert::DecodeError;

@@ -41,6 +41,14 @@ impl Operand {
         Self::read_file(name.strip_prefix('@').unwrap_or(name))
     }
 
+    /// An encrypted operand's type.
+    pub fn ty(&self) -> Option<IntType> {
+        match self {
+            Self::Clear(_) => None,
+            Self::Encrypted(_, vector) => Some(vector.shape().ty()),
+        }
+    }
+
     fn read_file(name: &str) -> Result<Self> {
         let (path, column) = split_column(name);
         let source = Source::new(path);
@@ -85,6 +93,10 @@ impl Values {
             Err(error) => Err(Failure::from(error).within(item.place).within(&self.origin)),
         };
         self.items.iter().map(checked).collect()
+    }
+
+    pub fn untyped(&self) -> Vec<i128> {
+        self.items.iter().map(|item| item.value).collect()
     }
 
     pub fn table(&self, out_type: IntType) -> Result<Table> {

@@ -11,10 +11,15 @@ use tempfile::NamedTempFile;
 use crate::failure::{Failure, Result, printable};
 use crate::key_folder::is_secret_key;
 
-/// Prints one value a line, or `{"outputs": [...], "stats": ...}`.
+/// Prints one value a line with an empty line between outputs, or `{"outputs": [...], "stats": ...}`.
 pub fn values(outputs: &[Vec<i128>], stats: Option<Value>, as_json: bool) -> Result<()> {
     if !as_json {
-        return print(|out| outputs.iter().flatten().try_for_each(|value| writeln!(out, "{value}")));
+        return print(|out| {
+            outputs.iter().enumerate().try_for_each(|(at, values)| {
+                out.write_all(if at > 0 { b"\n" } else { b"" })?;
+                values.iter().try_for_each(|value| writeln!(out, "{value}"))
+            })
+        });
     }
     // Every value fits i64 or u64, so JSON holds it exactly. A `Value` of them all would be a larger copy.
     print(|out| {
@@ -77,6 +82,7 @@ fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
 }
 
 /// Where `-o` points, checked before the work starts so that no result is lost to a bad path.
+#[derive(PartialEq)]
 pub enum Destination {
     Stdout,
     /// A device or a pipe, which must be written to and not replaced.
@@ -102,7 +108,7 @@ impl Destination {
             return Ok(Self::Stream(path.to_owned()));
         }
         // Follow a link, so as to replace its target and not the link.
-        let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned());
         draft(&path).map_err(|error| Failure::file("write", &path, &error))?;
         Ok(Self::File(path))
     }
@@ -113,6 +119,23 @@ impl Destination {
 
     pub fn write_vector(&self, vector: &Ciphertext) -> Result<()> {
         self.write_with(|out| vector.chunks().iter().try_for_each(|chunk| out.write_all(chunk.as_bytes())))
+    }
+
+    /// One for each of a job's outputs, or none.
+    pub fn for_outputs(paths: &[PathBuf], outputs: usize, as_json: bool) -> Result<Vec<Self>> {
+        if !paths.is_empty() && paths.len() != outputs {
+            let given = paths.len();
+            return Err(Failure::Input(format!("give -o once for each output: the job has {outputs}, not {given}")));
+        }
+        let mut destinations = Vec::new();
+        for path in paths {
+            let destination = Self::new(path, as_json)?;
+            if destinations.contains(&destination) && !matches!(destination, Self::Stream(_)) {
+                return Err(Failure::Input(format!("{path:?} is given for two outputs; expected a file for each")));
+            }
+            destinations.push(destination);
+        }
+        Ok(destinations)
     }
 
     /// A file is replaced whole or not at all.

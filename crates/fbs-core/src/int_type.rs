@@ -17,6 +17,10 @@ pub struct IntType {
 impl IntType {
     /// What a three-way comparison gives.
     pub(crate) const ORDERING: Self = Self { signed: true, bits: 2 };
+    /// What a test gives.
+    pub(crate) const BIT: Self = Self { signed: false, bits: 1 };
+    /// The widest signed type.
+    pub(crate) const I64: Self = Self { signed: true, bits: 64 };
 
     /// Fails for a width outside the range.
     pub fn new(signed: bool, bits: u32) -> Result<Self> {
@@ -52,6 +56,16 @@ impl IntType {
             return Err(ValueError::OutOfRange { value, ty: self }.into());
         }
         Ok(())
+    }
+
+    /// For a width that is known to be in range.
+    pub(crate) fn sized(signed: bool, bits: u32) -> Self {
+        Self::new(signed, bits).expect("the width is that of a type")
+    }
+
+    /// The value of this type with the same low bits.
+    pub(crate) fn wrap(self, value: i128) -> i128 {
+        (value.wrapping_sub(self.min()) & ((1 << self.bits) - 1)) + self.min()
     }
 
     pub(crate) fn digits(self) -> usize {

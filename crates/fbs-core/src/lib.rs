@@ -25,6 +25,7 @@
 // Kernels index small arrays by constants, so that the compiler keeps them in registers.
 #![allow(clippy::needless_range_loop)]
 
+mod bounds;
 mod ciphertext;
 mod circuit;
 mod encoding;
@@ -38,9 +39,12 @@ mod kernel;
 mod keys;
 #[doc(hidden)]
 pub mod lab;
+mod language;
 mod methods;
 mod noise;
 mod params;
+mod plan;
+mod planner;
 mod program;
 mod sampling;
 
@@ -50,7 +54,10 @@ pub use execution::{Class, Done, Evaluator, Execution, Task};
 pub use int_type::IntType;
 pub use kernel::Backend;
 pub use keys::*;
+pub use language::MAX_PROGRAM_TEXT_BYTES;
 pub use params::Params;
+pub use plan::{Plan, StepCost};
 pub use program::{
-    MAX_REDUCED_LEN, MAX_SORT_LEN, MAX_TABLE_BITS, Method, Operation, Plan, PlanError, Program, StepCost, Table,
+    Definition, Expr, Function, MAX_PROGRAM_NODES, MAX_PROGRAM_VECTORS, MAX_REDUCED_LEN, MAX_SORT_LEN, MAX_TABLE_BITS,
+    Method, Operation, PlanError, Program, ProgramBuilder, Table,
 };

@@ -99,6 +99,11 @@ impl Noise {
         }
     }
 
+    /// The most that a digit may have, if it is to be packed and then refreshed.
+    pub fn storable(&self) -> f64 {
+        self.limit - self.result
+    }
+
     pub fn log2_rotation_failure(&self, selector: f64) -> f64 {
         self.log2_failure(selector + self.switch)
     }

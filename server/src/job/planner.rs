@@ -86,7 +86,7 @@ pub(crate) struct Planned {
 impl Planned {
     /// The memory that the job takes while it runs.
     pub(crate) fn memory_bytes(&self, header: &Header) -> u64 {
-        header.memory_bytes()
+        header.memory_bytes().saturating_add(self.plan.memory_bytes())
     }
 }
 

@@ -68,7 +68,7 @@ impl Header {
     }
 
     pub(crate) fn planning_bytes(&self) -> u64 {
-        self.program.table_bytes(&self.shapes)
+        self.program.planning_bytes(&self.shapes)
     }
 
     /// The memory that the job takes before it runs.

@@ -36,8 +36,8 @@ impl Work for Run {
         class.batch_limit()
     }
 
-    fn is_cheap(_class: Class) -> bool {
-        false
+    fn is_cheap(class: Class) -> bool {
+        class.is_cheap()
     }
 
     fn key(&self) -> &Arc<Lease> {

@@ -1,6 +1,7 @@
 //! The commands that run a job.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use clap::{Args, Subcommand};
 use fbs_core::{IntType, Method};
@@ -27,6 +28,9 @@ pub enum Command {
     /// Look each element, or each pair, up in a table
     #[command(after_help = OPERAND_HELP)]
     Lut(Lut),
+    /// Run a whole program as one job
+    #[command(after_help = format!("{LANGUAGE_HELP}\n\n{OPERAND_HELP}"))]
+    Eval(Eval),
 }
 
 #[derive(Args)]
@@ -37,9 +41,9 @@ pub struct Job {
     /// How to compute: auto, chaining, tree, tree-mv, sorted or circuit
     #[arg(long, value_name = "NAME", default_value_t)]
     pub method: Method,
-    /// Write the result, still encrypted, to a file
+    /// Write the result, still encrypted, to a file. Give it once for each output
     #[arg(long, short, value_name = "FILE", conflicts_with = "clear")]
-    pub output: Option<PathBuf>,
+    pub output: Vec<PathBuf>,
     /// Only plan the job and print its cost, with no keys and no server
     #[arg(long, conflicts_with = "clear")]
     pub dry_run: bool,
@@ -107,3 +111,43 @@ pub struct Lut {
     #[arg(long)]
     pub encrypt_table: bool,
 }
+
+#[derive(Args)]
+pub struct Eval {
+    /// The program, or @FILE
+    #[arg(allow_hyphen_values = true)]
+    pub program: String,
+    /// An encrypted input. Its type defaults to that of its encrypted file, or to --type
+    #[arg(long = "input", short, value_name = "NAME:TYPE=OPERAND")]
+    pub inputs: Vec<Binding>,
+    /// Clear values, which the server sees. Without a type, they take that of the operand beside them
+    #[arg(long = "const", value_name = "NAME[:TYPE]=OPERAND")]
+    pub constants: Vec<Binding>,
+    #[command(flatten)]
+    pub job: Job,
+}
+
+#[derive(Clone)]
+pub struct Binding {
+    pub name: String,
+    pub ty: Option<IntType>,
+    pub operand: String,
+}
+
+impl FromStr for Binding {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (declared, operand) = text.split_once('=').ok_or("expected NAME:TYPE=OPERAND, such as a:u8=1,2")?;
+        let (name, ty) = declared.split_once(':').map_or((declared, None), |(name, ty)| (name, Some(ty.trim())));
+        let ty = ty.map(str::parse::<IntType>).transpose().map_err(|error| error.to_string())?;
+        Ok(Self { name: name.trim().into(), ty, operand: operand.trim_start().into() })
+    }
+}
+
+const LANGUAGE_HELP: &str = "\
+Example: fbs eval 'm = max(a, b); return relu(m - 3), argmax(m)' --input a:i8=1,-2 --input b:i8=7,4
+
+  operators     + - *   < <= > >= == !=   & | ^ ~   << >>   x[i]   x[i:j]   [a, b]
+  element-wise  min(a, b) max(a, b) relu abs compare select(c, a, b) lut(table, a), casts such as u16(a)
+  whole vector  sum dot min max argmin argmax sort sort_by(keys, payload) top_k(a, k)";

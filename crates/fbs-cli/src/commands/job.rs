@@ -51,7 +51,7 @@ pub fn announce(submission: &Submission, has_own_key: bool, options: &Options) -
 async fn wait(client: &Client, job: &JobInfo, paths: &[PathBuf], options: &Options) -> Result<()> {
     // Whatever can fail cheaply does so before a wait that may take hours.
     let params = Params::by_name(&job.params)?;
-    let destinations = destinations(paths, job.outputs.len(), options)?;
+    let destinations = Destination::for_outputs(paths, job.outputs.len(), options.json)?;
     let is_over = matches!(job.state, JobState::Failed | JobState::Cancelled);
     let secret =
         job.key.filter(|_| paths.is_empty() && !is_over).map(|id| secret_key(id, params, options)).transpose()?;
@@ -68,19 +68,6 @@ async fn wait(client: &Client, job: &JobInfo, paths: &[PathBuf], options: &Optio
         destination.write_vector(&output)?;
     }
     if options.json { output::line(json!({ "stats": stats })) } else { Ok(()) }
-}
-
-fn destinations(paths: &[PathBuf], outputs: usize, options: &Options) -> Result<Vec<Destination>> {
-    if !paths.is_empty() && paths.len() != outputs {
-        let given = paths.len();
-        return Err(Failure::Input(format!(
-            "give -o once for each output: the job has {outputs}, and there are {given}"
-        )));
-    }
-    if let Some((_, path)) = paths.iter().enumerate().find(|&(at, path)| paths[..at].contains(path)) {
-        return Err(Failure::Input(format!("{path:?} is given for two outputs; expected a file for each")));
-    }
-    paths.iter().map(|path| Destination::new(path, options.json)).collect()
 }
 
 fn secret_key(id: KeyId, params: &'static Params, options: &Options) -> Result<SecretKey> {

@@ -5,4 +5,5 @@ mod clear;
 mod encrypted;
 mod fixture;
 mod frozen;
+mod programs;
 mod public_keys;

@@ -152,6 +152,10 @@ pub(crate) struct Opened {
 }
 
 impl Opened {
+    pub fn is_of(&self, chunk: &Chunk) -> bool {
+        Arc::ptr_eq(&self.chunk.bytes, &chunk.bytes)
+    }
+
     /// `sum += weight ·` one digit of the vector's value `index`.
     pub fn add_digit(&self, backend: Backend, sum: &mut Lwe, weight: i64, index: usize, digit: usize) {
         let at = self.chunk.coefficients(index).nth(digit).expect("the value has this digit");

@@ -3,36 +3,50 @@
 use std::{array::from_fn, collections::HashMap, hash::BuildHasher};
 
 use super::{
-    Boxes, Circuit, Cost, Linear, Node, NodeId, Output, Schedule,
+    Atom, Boxes, Linear, Node, NodeId,
     extract::{NEIGHBOURS, Scalable, coefficient, sum_gain, with_less_margin},
 };
 use crate::{
-    noise::{Noise, log2_sum},
-    params::{BOXES, Precision},
+    noise::Noise,
+    params::{BOXES, Precision, decode},
 };
 
 /// Adds each distinct node once, so rotations by one selector share its key switch.
 pub(crate) struct Builder {
-    noise: Noise,
-    nodes: Vec<Node>,
-    /// For each node, a bound for each of its digits or boxes.
-    variances: Vec<Vec<f64>>,
-    /// Nodes by their hash, as a second copy of a wide tree would double its memory.
-    known: HashMap<u64, Vec<NodeId>>,
+    pub(super) noise: Noise,
+    pub(super) entries: Vec<Entry>,
+    /// Nodes by their hash, as a second copy of a wide tree would double its memory. An id may be stale.
+    pub(super) known: HashMap<u64, NodeId>,
+    /// What new nodes are charged to.
+    pub step: usize,
+    /// A measure of the time and memory that building has taken, in units of about 128 bytes.
+    pub effort: usize,
+}
+
+pub(super) struct Entry {
+    pub node: Node,
+    pub hash: u64,
+    pub sources: Vec<NodeId>,
+    /// A bound for each of its digits or boxes.
+    pub variances: Vec<f64>,
+    pub step: usize,
+    /// A rotation by 0 or ½, whose boxes stay in their places.
+    pub is_select: bool,
 }
 
 impl Builder {
-    /// Gives the digits of each input, from their count and variance.
-    pub fn new(noise: Noise, inputs: impl Iterator<Item = (usize, f64)>) -> (Self, Vec<Vec<Linear>>) {
-        let mut builder = Self { noise, nodes: vec![], variances: vec![], known: HashMap::new() };
-        let input = |(operand, (digits, variance))| builder.add_list(Node::Input(operand), vec![variance; digits]);
-        let inputs = inputs.enumerate().map(input).collect();
-        (builder, inputs)
+    pub fn new(noise: Noise) -> Self {
+        Self { noise, entries: vec![], known: HashMap::new(), step: 0, effort: 0 }
     }
 
-    /// The node of the job's encrypted table, each of whose digits has this variance.
-    pub fn table(&mut self, variance: f64) -> NodeId {
-        self.add(Node::Table, vec![variance])
+    /// The digits of the integer in a slot.
+    pub fn input(&mut self, slot: usize, digits: usize, variance: f64) -> Vec<Linear> {
+        self.add_list(Node::Input(slot), vec![variance; digits])
+    }
+
+    /// The node of the encrypted table in a slot, each of whose digits has this variance.
+    pub fn table(&mut self, slot: usize, variance: f64) -> NodeId {
+        self.add(Node::Table(slot), vec![variance])
     }
 
     pub fn noise(&self) -> &Noise {
@@ -43,15 +57,14 @@ impl Builder {
     /// its maximum with another), and nothing in a ciphertext says so. Only the coefficients of one
     /// rotation of a clear table have a known covariance.
     pub fn variance(&self, value: &Linear) -> f64 {
-        let deviation = |terms: &[(super::Atom, i64)]| {
-            let node = terms[0].0.node;
-            let variances = &self.variances[node];
-            match self.nodes[node] {
+        let deviation = |terms: &[(Atom, i64)]| {
+            let Entry { node, variances, .. } = &self.entries[terms[0].0.node];
+            match node {
                 Node::Rotate { table: Boxes::Clear(_), .. } => {
                     let terms = terms.iter().map(|&(atom, weight)| coefficient(atom.index, weight));
                     (variances[0] * sum_gain(terms.collect())).sqrt()
                 }
-                Node::Table => terms.iter().map(|(_, weight)| weight.abs() as f64 * variances[0].sqrt()).sum(),
+                Node::Table(_) => terms.iter().map(|(_, weight)| weight.abs() as f64 * variances[0].sqrt()).sum(),
                 _ => terms.iter().map(|&(atom, weight)| weight.abs() as f64 * variances[atom.index].sqrt()).sum(),
             }
         };
@@ -61,7 +74,15 @@ impl Builder {
     /// Box `k` of the result is `table[selector + k]`, negated once for each 16 of that index.
     /// The table is packed unless all of it is clear.
     pub fn rotate(&mut self, selector: &Linear, table: [Linear; BOXES], precision: Precision) -> Vec<Linear> {
+        if let Some(first) = selector.as_clear().map(|phase| decode(phase) as usize) {
+            let entry = |at: usize| &table[at % BOXES] * if (at / BOXES).is_multiple_of(2) { 1 } else { -1 };
+            return (first..first + BOXES).map(entry).collect();
+        }
         let selector = self.add(Node::Switch(selector.clone()), vec![self.variance(selector)]);
+        self.rotate_by(selector, table, precision)
+    }
+
+    pub(super) fn rotate_by(&mut self, selector: NodeId, table: [Linear; BOXES], precision: Precision) -> Vec<Linear> {
         let (table, variance) = if table.iter().all(|entry| entry.as_clear().is_some()) {
             (Boxes::Clear(table.map(|entry| entry.constant())), 0.0)
         } else {
@@ -96,40 +117,33 @@ impl Builder {
         self.rotate(selector, from_fn(|entry| Linear::phase(table(entry as u64))), precision).swap_remove(0)
     }
 
-    /// Gives `x` where the selector's phase is 0 and `y` where it is ½. With `both`, the other
-    /// one follows.
+    /// `factor · digit`, for a digit from 0 to 15, with a variance of at most `most` or one rotation's.
     ///
-    /// The rotation keeps or negates `h = (x − y)/2`, and adding `h` again leaves `x − y` or 0.
-    /// The operands' noise is kept or cancelled with their values, so an output has the larger
-    /// of their variances, plus a constant.
-    pub fn select(
-        &mut self,
-        selector: &Linear,
-        x: &[Linear],
-        y: &[Linear],
-        precision: Precision,
-        both: bool,
-    ) -> Vec<Vec<Linear>> {
-        let mut kept = Vec::new();
-        for (x, y) in x.chunks(BOXES).zip(y.chunks(BOXES)) {
-            let differences: Vec<Linear> = x.iter().zip(y).map(|(x, y)| x.clone() - y).collect();
-            let variances = differences.iter().map(|difference| self.variance(difference) / 4.0).collect();
-            let halves = self.add_list(Node::Halve(differences), variances);
-            // Digits that lie far apart take fewer automorphisms to pack.
-            let stride = BOXES / halves.len().next_power_of_two();
-            let mut table: [Linear; BOXES] = Default::default();
-            table.iter_mut().step_by(stride).zip(&halves).for_each(|(entry, half)| *entry = half.clone());
-            let signed = self.rotate(selector, table, precision).into_iter().step_by(stride);
-            kept.extend(signed.zip(&halves).map(|(signed, half)| signed + half));
+    /// Where multiplying is too noisy, the rotation that made the digit is repeated on a scaled table.
+    /// That shares its key switch, and replaces it if nothing else reads the digit.
+    pub fn scaled(&mut self, digit: &Linear, factor: i64, most: f64) -> Linear {
+        let product = digit * factor;
+        let variance = self.variance(digit);
+        if variance * (factor * factor) as f64 <= most {
+            return product;
         }
-        let added = self.noise.table + self.noise.rotation(precision);
-        let variances: Vec<f64> =
-            x.iter().zip(y).map(|(x, y)| self.variance(x).max(self.variance(y)) + added).collect();
-        let settle = |(base, sign): (&[Linear], i64)| {
-            let digits = base.iter().zip(&kept).map(|(base, kept)| kept * sign + base);
-            self.add_list(Node::Combine(digits.collect()), variances.clone())
-        };
-        [(y, 1), (x, -1)].into_iter().take(1 + usize::from(both)).map(settle).collect()
+        let first = digit.terms()[0].0.node;
+        match self.entries[first].node {
+            Node::Rotate { selector, table: Boxes::Clear(table), precision, is_spread }
+                if digit.nodes().all(|node| node == first) && variance <= most =>
+            {
+                let table = Boxes::Clear(table.map(|phase| phase.wrapping_mul(factor as u64)));
+                let node = self
+                    .add(Node::Rotate { selector, table, precision, is_spread }, self.entries[first].variances.clone());
+                let terms = digit.terms().iter().map(|&(atom, weight)| (Atom { node, ..atom }, weight));
+                Linear::of_distinct(terms) + &Linear::phase(product.constant())
+            }
+            _ => self.bootstrap(
+                digit,
+                |digit| Linear::digit(digit).constant().wrapping_mul(factor as u64),
+                Precision::Fast,
+            ),
+        }
     }
 
     /// `table[selector]`, by one sorted bootstrap.
@@ -163,59 +177,24 @@ impl Builder {
         values.iter().map(|value| self.variance(value)).fold(0.0, f64::max)
     }
 
-    /// `None` if a selector is too noisy, or if an output would be as the next job's selector.
-    pub fn finish(mut self, outputs: Vec<Vec<Linear>>) -> Option<Circuit> {
-        let mut output = |digits: Vec<Linear>| {
-            let variance = self.greatest_variance(&digits);
-            // Outputs that happen to be equal still each need a node.
-            self.nodes.push(Node::Combine(digits));
-            Output { node: self.nodes.len() - 1, variance }
-        };
-        let outputs: Vec<Output> = outputs.into_iter().map(&mut output).collect();
-        if outputs.iter().any(|output| output.variance + self.noise.result > self.noise.limit) {
-            return None;
-        }
-        // Room for the rounding of square roots, so that a digit at the limit can be refreshed.
-        let limit = self.noise.limit * (1.0 + 1e-12);
-        let mut log2_failure = f64::NEG_INFINITY;
-        for node in &self.nodes {
-            let variance = match *node {
-                Node::Rotate { selector, is_spread: true, .. } => {
-                    with_less_margin(&self.noise, self.variances[selector][0])
-                }
-                Node::Rotate { selector, .. } | Node::Sorted { selector, .. } => self.variances[selector][0],
-                _ => continue,
-            };
-            if variance > limit {
-                return None;
-            }
-            log2_failure = log2_sum(log2_failure, self.noise.log2_rotation_failure(variance));
-        }
-        let sources: Vec<_> = self.nodes.iter().map(Node::sources).collect();
-        let mut readers = vec![vec![]; sources.len()];
-        for (node, sources) in sources.iter().enumerate() {
-            sources.iter().for_each(|&source| readers[source].push(node));
-        }
-        let inputs = self.nodes.iter().take_while(|node| matches!(node, Node::Input(_))).count();
-        let cost = Cost::new(&self.noise, &self.nodes, &sources, log2_failure);
-        let schedule = Schedule::new(&sources, &readers);
-        Some(Circuit { nodes: self.nodes, sources, readers, inputs, outputs, cost, schedule })
-    }
-
-    fn add_list(&mut self, node: Node, variances: Vec<f64>) -> Vec<Linear> {
+    pub(super) fn add_list(&mut self, node: Node, variances: Vec<f64>) -> Vec<Linear> {
         let len = variances.len();
         let node = self.add(node, variances);
         (0..len).map(|index| Linear::atom(node, index)).collect()
     }
 
     fn add(&mut self, node: Node, variances: Vec<f64>) -> NodeId {
-        let alike = self.known.entry(self.known.hasher().hash_one(&node)).or_default();
-        if let Some(&known) = alike.iter().find(|&&known| self.nodes[known] == node) {
-            return known;
+        let hash = self.known.hasher().hash_one(&node);
+        match self.known.get(&hash) {
+            Some(&known) if self.entries.get(known).is_some_and(|entry| entry.node == node) => known,
+            _ => self.push(node, hash, variances),
         }
-        alike.push(self.nodes.len());
-        self.nodes.push(node);
-        self.variances.push(variances);
-        self.nodes.len() - 1
+    }
+
+    pub(super) fn push(&mut self, mut node: Node, hash: u64, variances: Vec<f64>) -> NodeId {
+        self.effort += 4 + node.operands().0.iter().map(|value| 1 + value.terms().len()).sum::<usize>() / 4;
+        self.known.insert(hash, self.entries.len());
+        self.entries.push(Entry { sources: node.sources(), node, hash, variances, step: self.step, is_select: false });
+        self.entries.len() - 1
     }
 }

@@ -6,14 +6,9 @@ use super::{Boxes, Circuit, Linear, Node, extract::NEIGHBOURS};
 use crate::params::{BOX, BOXES, DELTA, decode};
 
 impl Circuit {
-    /// Gives the phases of each output. `table` stands for an encrypted table, and `disturb` says
-    /// what to add to each phase that a node makes.
-    pub fn run_clear(
-        &self,
-        inputs: &[Vec<u64>],
-        table: &[u64],
-        disturb: &mut dyn FnMut(&Node) -> u64,
-    ) -> Vec<Vec<u64>> {
+    /// Gives the phases of each output, from those in each slot. `disturb` says what to add to each
+    /// phase that a node makes.
+    pub fn run_clear(&self, slots: &[Cow<[u64]>], disturb: &mut dyn FnMut(&Node) -> u64) -> Vec<Vec<u64>> {
         let mut values: Vec<Cow<[u64]>> = Vec::with_capacity(self.nodes.len());
         for node in &self.nodes {
             let sum = |value: &Linear| {
@@ -24,12 +19,8 @@ impl Circuit {
                 terms.fold(value.constant(), u64::wrapping_add)
             };
             let mut phases: Vec<u64> = match node {
-                Node::Input(operand) => {
-                    values.push(Cow::Borrowed(&inputs[*operand]));
-                    continue;
-                }
-                Node::Table => {
-                    values.push(Cow::Borrowed(table));
+                Node::Input(slot) | Node::Table(slot) => {
+                    values.push(Cow::Borrowed(&slots[*slot]));
                     continue;
                 }
                 Node::Combine(list) | Node::Pack(list) => list.iter().map(sum).collect(),

@@ -1,35 +1,49 @@
 //! What a circuit costs. The unit of work is one fast rotation in a batch, with its key switch.
 
-use super::{Node, NodeId};
+use super::{Node, NodeId, builder::Entry, extract::with_less_margin, schedule::held};
 use crate::{
-    noise::Noise,
+    noise::{Noise, log2_sum},
     params::{N, Precision},
 };
 
 #[derive(Debug)]
 pub(crate) struct Cost {
     pub work: f64,
-    /// Encrypted tables made from digits.
-    pub packs: usize,
     pub log2_failure: f64,
+    /// The most digits' worth of values that wait for a reader at one time.
+    pub held: usize,
     /// The count and the work of the rotations that wait for 0, 1, 2, … earlier ones in a row.
     levels: Vec<(usize, f64)>,
 }
 
 impl Cost {
-    pub(super) fn new(noise: &Noise, nodes: &[Node], sources: &[Vec<NodeId>], log2_failure: f64) -> Self {
-        let (mut depths, mut levels) = (Vec::new(), Vec::new());
-        for (node, sources) in nodes.iter().zip(sources) {
-            let mut depth = sources.iter().map(|&source| depths[source]).max().unwrap_or(0);
-            if node.is_rotation() {
-                levels.resize(levels.len().max(depth + 1), (0, 0.0));
-                levels[depth] = (levels[depth].0 + 1, levels[depth].1 + work(noise, node));
-                depth += 1;
+    /// Of the nodes in `order`, none of which comes before `first`. `None` if a selector is too noisy.
+    pub(super) fn new(noise: &Noise, entries: &[Entry], first: NodeId, order: &[NodeId]) -> Option<Self> {
+        let held = held(entries, first, order);
+        let mut cost = Self { work: 0.0, log2_failure: f64::NEG_INFINITY, held, levels: vec![] };
+        let mut depths = vec![0; entries.len() - first];
+        for &id in order {
+            let Entry { node, sources, .. } = &entries[id];
+            let depth =
+                sources.iter().filter_map(|source| source.checked_sub(first)).map(|at| depths[at]).max().unwrap_or(0);
+            depths[id - first] = depth + usize::from(node.is_rotation());
+            cost.work += node.work(noise);
+            let variance = match *node {
+                Node::Rotate { selector, is_spread: true, .. } => {
+                    with_less_margin(noise, entries[selector].variances[0])
+                }
+                Node::Rotate { selector, .. } | Node::Sorted { selector, .. } => entries[selector].variances[0],
+                _ => continue,
+            };
+            // Room for the rounding of square roots, so that a digit at the limit can be refreshed.
+            if variance > noise.limit * (1.0 + 1e-12) {
+                return None;
             }
-            depths.push(depth);
+            cost.log2_failure = log2_sum(cost.log2_failure, noise.log2_rotation_failure(variance));
+            cost.levels.resize(cost.levels.len().max(depth + 1), (0, 0.0));
+            cost.levels[depth] = (cost.levels[depth].0 + 1, cost.levels[depth].1 + node.work(noise));
         }
-        let packs = nodes.iter().filter(|node| matches!(node, Node::Pack(_))).count();
-        Self { work: nodes.iter().map(|node| work(noise, node)).sum(), packs, log2_failure, levels }
+        Some(cost)
     }
 
     pub fn rotations(&self) -> usize {
@@ -46,20 +60,22 @@ impl Cost {
     }
 }
 
-/// Per digit or term, a linear node is a pass over 16 KiB.
-fn work(noise: &Noise, node: &Node) -> f64 {
-    match node {
-        Node::Input(_) => 0.01,
-        Node::Table => 0.0,
-        Node::Combine(values) | Node::Halve(values) => 0.003 * values.len() as f64,
-        Node::Switch(_) | Node::CoarseSwitch(_) => 0.05,
-        Node::Pack(_) => 0.08,
-        Node::Rotate { precision: Precision::Fast, .. } => 0.95,
-        Node::Rotate { precision: Precision::Fine, .. } => 0.25 + 0.35 * noise.fine_digits as f64,
-        // A slice for each 16 entries, of which a step updates two thirds.
-        Node::Sorted { table, .. } => table.len() as f64 / 16.0 * 1.7,
-        Node::Bit { .. } => 0.35,
-        Node::Mux { bits, entries, digits } => 0.008 * (bits.len() + entries.len() * digits / N) as f64,
+impl Node {
+    /// Per digit or term, a linear node is a pass over 16 KiB.
+    pub fn work(&self, noise: &Noise) -> f64 {
+        match self {
+            Self::Input(_) => 0.01,
+            Self::Table(_) => 0.0,
+            Self::Combine(values) | Self::Halve(values) => 0.003 * values.len() as f64,
+            Self::Switch(_) | Self::CoarseSwitch(_) => 0.05,
+            Self::Pack(_) => 0.08,
+            Self::Rotate { precision: Precision::Fast, .. } => 0.95,
+            Self::Rotate { precision: Precision::Fine, .. } => 0.25 + 0.35 * noise.fine_digits as f64,
+            // A slice for each 16 entries, of which a step updates two thirds.
+            Self::Sorted { table, .. } => table.len() as f64 / 16.0 * 1.7,
+            Self::Bit { .. } => 0.35,
+            Self::Mux { bits, entries, digits } => 0.008 * (bits.len() + entries.len() * digits / N) as f64,
+        }
     }
 }
 

@@ -13,7 +13,7 @@ pub(crate) struct Atom {
 }
 
 /// `Σ weight·atom + constant`. Terms are sorted and merged, so equal sums compare equal.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Linear {
     terms: Vec<(Atom, i64)>,
     constant: u64,
@@ -55,6 +55,12 @@ impl Linear {
 
     pub fn nodes(&self) -> impl Iterator<Item = NodeId> {
         self.terms.iter().map(|(atom, _)| atom.node)
+    }
+
+    /// Replaces each atom. Two that become one stay two terms.
+    pub(super) fn rename(&mut self, new: impl Fn(Atom) -> Atom) {
+        self.terms.iter_mut().for_each(|(atom, _)| *atom = new(*atom));
+        self.terms.sort_unstable();
     }
 }
 

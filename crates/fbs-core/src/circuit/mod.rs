@@ -2,24 +2,27 @@
 //!
 //! A circuit runs three ways: on variances as it is built, on clear phases, and on ciphertexts.
 
+mod attempt;
 mod builder;
 mod clear;
 mod cost;
 mod extract;
+mod finish;
 mod linear;
 mod schedule;
+mod select;
 
+pub(crate) use attempt::Attempt;
 pub(crate) use builder::Builder;
 pub(crate) use cost::Cost;
 pub(crate) use extract::{coefficient, sum_gain};
 pub(crate) use linear::{Atom, Linear};
-use schedule::Schedule;
 
 use crate::params::{BOXES, Precision};
 
 pub(crate) type NodeId = usize;
 
-/// Nodes in an order of evaluation. The first ones are the inputs.
+/// Nodes in the order that they are started: depth first from the outputs.
 #[derive(Debug)]
 pub(crate) struct Circuit {
     pub nodes: Vec<Node>,
@@ -27,10 +30,8 @@ pub(crate) struct Circuit {
     pub sources: Vec<Vec<NodeId>>,
     /// For each node, the nodes that read it.
     pub readers: Vec<Vec<NodeId>>,
-    pub inputs: usize,
     pub outputs: Vec<Output>,
     pub cost: Cost,
-    pub schedule: Schedule,
 }
 
 /// One integer that a circuit gives.
@@ -43,10 +44,10 @@ pub(crate) struct Output {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Node {
-    /// The digits of one operand.
+    /// The digits of the integer in this slot of the call.
     Input(usize),
-    /// The digits of the job's encrypted table, entry by entry. A reader extracts those it needs.
-    Table,
+    /// The digits of the encrypted table in this slot, entry by entry. A reader extracts those it needs.
+    Table(usize),
     /// A list of digits.
     Combine(Vec<Linear>),
     /// Half of each digit, give or take ½.
@@ -75,7 +76,7 @@ impl Node {
 
     fn sources(&self) -> Vec<NodeId> {
         let mut sources: Vec<NodeId> = match self {
-            Self::Input(_) | Self::Table => vec![],
+            Self::Input(_) | Self::Table(_) => vec![],
             Self::Combine(values) | Self::Halve(values) | Self::Pack(values) => {
                 values.iter().flat_map(Linear::nodes).collect()
             }
@@ -91,6 +92,20 @@ impl Node {
         sources.dedup();
         sources.shrink_to_fit();
         sources
+    }
+
+    /// The sums that it reads, and the nodes that it reads whole.
+    fn operands(&mut self) -> (&mut [Linear], Vec<&mut NodeId>) {
+        match self {
+            Self::Input(_) | Self::Table(_) => (&mut [], vec![]),
+            Self::Combine(values) | Self::Halve(values) | Self::Pack(values) => (values, vec![]),
+            Self::Switch(value) | Self::CoarseSwitch(value) => (std::slice::from_mut(value), vec![]),
+            Self::Rotate { selector, table: Boxes::Packed(table), .. } => (&mut [], vec![selector, table]),
+            Self::Rotate { selector: node, .. }
+            | Self::Sorted { selector: node, .. }
+            | Self::Bit { rotation: node, .. } => (&mut [], vec![node]),
+            Self::Mux { bits, .. } => (&mut [], bits.iter_mut().collect()),
+        }
     }
 }
 

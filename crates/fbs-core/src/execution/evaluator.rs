@@ -31,13 +31,13 @@ impl Evaluator {
     /// Neighbours of one class go through the key together.
     pub fn run(&mut self, key: &ExpandedKey, tasks: Vec<Task>) -> Vec<Done> {
         let class = |task: &Task| task.node_work().map(|work| super::Class::of(work.node()));
-        let mut done = Vec::with_capacity(tasks.len());
+        let (mut done, mut open) = (Vec::with_capacity(tasks.len()), OpenChunks::default());
         for batch in tasks.chunk_by(|a, b| class(a) == class(b)) {
             let works: Vec<&NodeWork> = batch.iter().filter_map(Task::node_work).collect();
             match works.first().map(|work| work.node()) {
                 Some(Node::Switch(_) | Node::CoarseSwitch(_)) => done.extend(self.switch(key, &works)),
                 Some(&Node::Rotate { precision, .. }) => done.extend(self.rotate(key, precision, &works)),
-                _ => done.extend(batch.iter().map(|task| self.run_alone(key, &task.0))),
+                _ => done.extend(batch.iter().map(|task| self.run_alone(key, &task.0, &mut open))),
             }
         }
         done
@@ -50,8 +50,11 @@ impl Evaluator {
             let tasks = execution.take(class, class.batch_limit());
             self.run(&key, tasks).into_iter().for_each(|done| execution.complete(done));
         }
-        let chunks = execution.take_chunks().into_iter().map(|(_, chunk)| chunk);
-        Ok(vec![Ciphertext::from_chunks(chunks.collect())?])
+        let chunks = execution.take_chunks();
+        let vector = |chunks: &[(usize, Chunk)]| {
+            Ciphertext::from_chunks(chunks.iter().map(|(_, chunk)| chunk.clone()).collect())
+        };
+        chunks.chunk_by(|a, b| a.0 == b.0).map(vector).collect()
     }
 
     fn switch(&self, key: &ExpandedKey, works: &[&NodeWork]) -> Vec<Done> {
@@ -59,7 +62,7 @@ impl Evaluator {
             let (Node::Switch(value) | Node::CoarseSwitch(value)) = work.node() else {
                 unreachable!("a batch has one class")
             };
-            self.sum(work, value)
+            self.sum(work, value, &mut OpenChunks::default())
         };
         let finish = |index: usize, mask: &[u32], body| {
             let (work, params) = (works[index], key.params());
@@ -87,10 +90,10 @@ impl Evaluator {
         works.iter().zip(tables).map(|(work, table)| work.done(Value::Table(table))).collect()
     }
 
-    fn run_alone(&self, key: &ExpandedKey, work: &Work) -> Done {
+    fn run_alone(&self, key: &ExpandedKey, work: &Work, open: &mut OpenChunks) -> Done {
         match *work {
             Work::Load { call, node, ref chunk, element } => {
-                let (opened, digits) = (chunk.open(), chunk.params().encoding().digits(chunk.shape().ty()));
+                let (opened, digits) = (open.get(chunk), chunk.params().encoding().digits(chunk.shape().ty()));
                 let extract = |at| {
                     let mut digit = zero_lwe();
                     opened.add_digit(self.backend, &mut digit, 1, element, at);
@@ -98,20 +101,29 @@ impl Evaluator {
                 };
                 Done(Outcome::Node { call, node, value: Value::Digits((0..digits).map(extract).collect()) })
             }
+            Work::Embed { call, node, ref phases } => Done(Outcome::Node {
+                call,
+                node,
+                value: Value::Digits(phases.iter().copied().map(noiseless).collect()),
+            }),
             Work::Share { call, node, ref rotation } => {
                 Done(match rotation.run(self.backend, key.rotation(Precision::Fast)) {
                     Some(table) => Outcome::Node { call, node, value: Value::Table(table) },
                     None => Outcome::Shared,
                 })
             }
-            Work::Seal { header, ref values } => {
+            Work::Seal { vector, header, ref values } => {
                 let digits: Vec<_> = values.iter().flat_map(|value| value.digits()).map(Some).collect();
-                Done(Outcome::Chunk(Chunk::packed(header, &key.packing.pack(self.backend, &digits))))
+                Done(Outcome::Chunk { vector, chunk: Chunk::packed(header, &key.packing.pack(self.backend, &digits)) })
             }
             Work::Node(ref work) => work.done(match work.node() {
-                Node::Combine(values) => Value::Digits(values.iter().map(|value| self.sum(work, value)).collect()),
-                Node::Halve(values) => Value::Digits(values.iter().map(|value| halve(self.sum(work, value))).collect()),
-                Node::Pack(values) => Value::Table(self.pack(key, work, values)),
+                Node::Combine(values) => {
+                    Value::Digits(values.iter().map(|value| self.sum(work, value, open)).collect())
+                }
+                Node::Halve(values) => {
+                    Value::Digits(values.iter().map(|value| halve(self.sum(work, value, open))).collect())
+                }
+                Node::Pack(values) => Value::Table(self.pack(key, work, values, open)),
                 &Node::Bit { rotation, bit } => {
                     let square = key.square.as_ref().expect("only a set with this key is planned with bits");
                     Value::Bit(bit_ggsw(self.backend, &key.packing, square, work.source(rotation).table(), bit))
@@ -126,22 +138,15 @@ impl Evaluator {
     }
 
     /// Clear entries are added afterwards, which saves their automorphisms.
-    fn pack(&self, key: &ExpandedKey, work: &NodeWork, values: &[Linear]) -> Ring {
-        let mut open = None;
-        let digit = |value: &Linear| value.as_clear().is_none().then(|| self.sum_reading(work, value, &mut open));
+    fn pack(&self, key: &ExpandedKey, work: &NodeWork, values: &[Linear], open: &mut OpenChunks) -> Ring {
+        let digit = |value: &Linear| value.as_clear().is_none().then(|| self.sum(work, value, open));
         let digits: Vec<Option<Lwe>> = values.iter().map(digit).collect();
         let sparse = key.packing.pack(self.backend, &digits.iter().map(Option::as_ref).collect::<Vec<_>>());
         add_to_boxes(widen_to_boxes(&sparse), values.iter().map(|value| value.as_clear().unwrap_or(0)))
     }
 
-    fn sum(&self, work: &NodeWork, value: &Linear) -> Lwe {
-        self.sum_reading(work, value, &mut None)
-    }
-
-    /// `open` is the chunk of an encrypted table that was expanded last, by its start.
-    fn sum_reading(&self, work: &NodeWork, value: &Linear, open: &mut Option<(usize, Opened)>) -> Lwe {
-        let mut sum = zero_lwe();
-        *sum.get_mut_body().data = value.constant();
+    fn sum(&self, work: &NodeWork, value: &Linear, open: &mut OpenChunks) -> Lwe {
+        let mut sum = noiseless(value.constant());
         for &(atom, weight) in value.terms() {
             match work.source(atom.node) {
                 Value::Table(table) => {
@@ -151,16 +156,37 @@ impl Evaluator {
                 Value::Stored(table) => {
                     let digits = table.shape().ty().digits();
                     let (entry, digit) = (atom.index / digits, atom.index % digits);
-                    let chunk = table.chunk_of(entry);
-                    open.take_if(|(start, _)| *start != chunk.start());
-                    let (_, opened) = open.get_or_insert_with(|| (chunk.start(), chunk.open()));
-                    opened.add_digit(self.backend, &mut sum, weight, entry, digit);
+                    open.get(table.chunk_of(entry)).add_digit(self.backend, &mut sum, weight, entry, digit);
                 }
                 list => add_multiple(self.backend, &mut sum, weight, &list.digits()[atom.index]),
             }
         }
         sum
     }
+}
+
+/// The chunks that a batch read last. Neighbouring tasks read the same few, and expanding one takes
+/// longer than extracting a value.
+#[derive(Default)]
+struct OpenChunks(Vec<Opened>);
+
+impl OpenChunks {
+    const CAPACITY: usize = 4;
+
+    fn get(&mut self, chunk: &Chunk) -> &Opened {
+        if let Some(at) = self.0.iter().position(|opened| opened.is_of(chunk)) {
+            return &self.0[at];
+        }
+        self.0.truncate(Self::CAPACITY - 1);
+        self.0.insert(0, chunk.open());
+        &self.0[0]
+    }
+}
+
+fn noiseless(phase: u64) -> Lwe {
+    let mut digit = zero_lwe();
+    *digit.get_mut_body().data = phase;
+    digit
 }
 
 fn add_to_boxes(mut table: Ring, phases: impl Iterator<Item = u64>) -> Ring {

@@ -6,8 +6,9 @@
 //! window of its schedule, so memory does not grow with the width of a tree either.
 
 mod evaluator;
-mod results;
+mod stores;
 mod task;
+mod upcoming;
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -15,34 +16,30 @@ use std::{
 };
 
 pub use evaluator::Evaluator;
-use results::Results;
+use stores::Stores;
 pub use task::{Class, Done, Task};
 use task::{Outcome, Value, Work};
+use upcoming::Upcoming;
 
 use crate::{
     Chunk, Ciphertext, ExpandedKey, KeyError, Plan, Result,
     circuit::{Circuit, Node, NodeId},
     kernel::SortedRotation,
-    program::{Call, Place},
+    plan::Call,
 };
 
 /// The state of one job. Every method is quick.
 pub struct Execution {
     plan: Arc<Plan>,
     key: Arc<ExpandedKey>,
-    inputs: Vec<Ciphertext>,
-    /// The encrypted table, which all calls share.
-    table: Option<Arc<Value>>,
-    /// The first call that has not been looked at.
-    next_call: usize,
-    /// Calls that wait for a register.
-    blocked: VecDeque<usize>,
-    running: HashMap<usize, Running>,
+    stores: Stores,
+    upcoming: Upcoming,
+    running: HashMap<Call, Running>,
     /// The values that running calls of long circuits may come to hold.
     reserved: usize,
-    registers: HashMap<u32, Arc<Value>>,
+
     ready: [VecDeque<Task>; Class::COUNT],
-    results: Results,
+
     rotations_done: u64,
 }
 
@@ -61,20 +58,17 @@ impl Execution {
             return Err(KeyError::WrongKey { expected: key.id(), found: first }.into());
         }
         let foreign = inputs.iter().map(Ciphertext::params).find(|params| !key.params().accepts(params));
-        if let Some(other) = foreign.or(Some(plan.params()).filter(|&params| params != key.params())) {
+        if let Some(other) = foreign.or(Some(plan.params).filter(|&params| params != key.params())) {
             return Err(KeyError::WrongParams { expected: key.params().name(), found: other.name() }.into());
         }
         let mut execution = Self {
-            results: Results::new(&key, plan.outputs()[0]),
-            table: plan.table().map(|at| Arc::new(Value::Stored(inputs[at].clone()))),
+            stores: Stores::new(plan.clone(), key.id(), inputs),
+            upcoming: Upcoming::new(),
             plan,
             key,
-            inputs,
-            next_call: 0,
-            blocked: VecDeque::new(),
             running: HashMap::new(),
             reserved: 0,
-            registers: HashMap::new(),
+
             ready: Default::default(),
             rotations_done: 0,
         };
@@ -111,7 +105,10 @@ impl Execution {
     pub fn complete(&mut self, done: Done) {
         match done.0 {
             Outcome::Node { call, node, value } => self.record(call, node, Arc::new(value)),
-            Outcome::Chunk(chunk) => self.results.add_chunk(chunk),
+            Outcome::Chunk { vector, chunk } => {
+                self.stores.put_chunk(vector, chunk);
+                self.upcoming.note_new_value();
+            }
             Outcome::Shared => {}
         }
         self.start_calls();
@@ -119,7 +116,7 @@ impl Execution {
 
     /// The result chunks that are new since the last call, in order, each with its output's index.
     pub fn take_chunks(&mut self) -> Vec<(usize, Chunk)> {
-        self.results.take_chunks().map(|chunk| (0, chunk)).collect()
+        std::iter::from_fn(|| self.stores.take_result()).collect()
     }
 
     /// How many of the plan's rotations are done.
@@ -129,70 +126,44 @@ impl Execution {
 
     /// Whether every result chunk has been made.
     pub fn is_finished(&self) -> bool {
-        self.results.is_complete()
+        self.stores.has_all_results()
     }
 
     fn start_calls(&mut self) {
         while self.reserved < RESERVED_VALUES && self.ready.iter().map(VecDeque::len).sum::<usize>() < READY_TASKS {
-            let Some(call) = self.next_unblocked() else { return };
+            let Some(call) = self.upcoming.pop(&self.plan, &self.stores) else { return };
             self.start(call);
         }
     }
 
-    fn next_unblocked(&mut self) -> Option<usize> {
-        let is_missing =
-            |place: &Place| matches!(place, Place::Register(register) if !self.registers.contains_key(register));
-        let can_start = |call: usize| !self.plan.call(call).reads.iter().any(is_missing);
-        if let Some(at) = self.blocked.iter().position(|&call| can_start(call)) {
-            return self.blocked.remove(at);
-        }
-        while self.next_call < self.plan.call_count() && self.blocked.len() < LOOKAHEAD {
-            let call = self.next_call;
-            self.next_call += 1;
-            if can_start(call) {
-                return Some(call);
-            }
-            self.blocked.push_back(call);
-        }
-        None
-    }
-
-    fn start(&mut self, index: usize) {
-        let (plan, call) = (self.plan.clone(), self.plan.call(index));
-        let circuit = plan.circuit(call.circuit);
+    fn start(&mut self, call: Call) {
+        let plan = self.plan.clone();
+        let circuit = plan.circuit(call.circuit(&plan));
         let state = |node: usize| NodeState {
             missing: circuit.sources[node].len() + 1,
             unread: circuit.readers[node].len(),
             is_done: false,
             value: None,
         };
-        let nodes = (0..circuit.nodes.len()).map(state).collect();
-        self.running.insert(index, Running { call, nodes, done: 0, admitted: 0 });
-        self.reserved += reservation(circuit);
-
-        self.advance(index, circuit);
-        if let Some((table, node)) = self.table.clone().zip(circuit.nodes.iter().position(|node| *node == Node::Table))
-        {
-            self.record(index, node, table);
-        }
-        for (node, place) in call.reads.into_iter().enumerate().take(circuit.inputs) {
-            match place {
-                Place::Input { operand, index: element } => {
-                    let chunk = self.inputs[usize::from(operand)].chunk_of(element as usize).clone();
-                    self.push(Class::LIGHT, Work::Load { call: index, node, chunk, element: element as usize });
-                }
-                Place::Register(register) => {
-                    let value = self.registers.remove(&register).expect("a call starts once its registers are written");
-                    self.record(index, node, value);
-                }
-                Place::Output(_) => unreachable!("no call reads an output"),
+        let mut nodes: Vec<NodeState> = (0..circuit.nodes.len()).map(state).collect();
+        // A register counts as read even where the circuit has no use for it.
+        let mut taken: Vec<_> = (0..call.slots(&plan)).map(|slot| self.stores.take(call.read(&plan, slot))).collect();
+        for (id, node) in circuit.nodes.iter().enumerate() {
+            if let &(Node::Input(slot) | Node::Table(slot)) = node
+                && let Some(value) = taken[slot].take()
+            {
+                (nodes[id].is_done, nodes[id].value) = (true, Some(value));
+                circuit.readers[id].iter().for_each(|&reader| nodes[reader].missing -= 1);
             }
         }
+        self.running.insert(call, Running { nodes, done: 0, admitted: 0 });
+        self.reserved += reservation(circuit);
+        self.advance(call, circuit);
     }
 
-    fn record(&mut self, index: usize, node: NodeId, value: Arc<Value>) {
-        let (plan, running) = (self.plan.clone(), self.running.get_mut(&index).expect("the task is this job's"));
-        let (call, circuit) = (running.call, plan.circuit(running.call.circuit));
+    fn record(&mut self, call: Call, node: NodeId, value: Arc<Value>) {
+        let (plan, running) = (self.plan.clone(), self.running.get_mut(&call).expect("the task is this job's"));
+        let circuit = plan.circuit(call.circuit(&plan));
         running.nodes[node].is_done = true;
         running.nodes[node].value = (running.nodes[node].unread > 0).then(|| value.clone());
         let mut released = circuit.readers[node].clone();
@@ -200,43 +171,40 @@ impl Execution {
             running.nodes[reader].missing -= 1;
             running.nodes[reader].missing == 0
         });
-        released.into_iter().for_each(|reader| self.release(index, reader));
-        self.advance(index, circuit);
+        released.into_iter().for_each(|reader| self.release(call, reader));
+        self.advance(call, circuit);
         self.rotations_done += u64::from(circuit.nodes[node].is_rotation());
 
-        match circuit.outputs.iter().position(|output| output.node == node).map(|slot| call.writes[slot]) {
-            Some(Place::Register(register)) => drop(self.registers.insert(register, value)),
-            Some(Place::Output(element)) => {
-                if let Some(work) = self.results.add_value(element as usize, value) {
-                    self.push(Class::LIGHT, work);
-                }
+        if let Ok(output) = circuit.outputs.binary_search_by_key(&node, |output| output.node) {
+            self.upcoming.note_new_value();
+            if let Some(seal) = self.stores.put(call.write(&plan, output), value) {
+                self.push(Class::LIGHT, seal);
             }
-            Some(Place::Input { .. }) | None => {}
         }
     }
 
     /// Moves a call's window past the nodes that are done, and ends the call after the last.
-    fn advance(&mut self, index: usize, circuit: &Circuit) {
-        let (running, order) = (self.running.get_mut(&index).expect("the call is running"), &circuit.schedule.order);
-        running.done += order[running.done..].iter().take_while(|&&node| running.nodes[node].is_done).count();
-        if running.done == order.len() {
-            self.running.remove(&index);
+    fn advance(&mut self, call: Call, circuit: &Circuit) {
+        let running = self.running.get_mut(&call).expect("the call is running");
+        running.done += running.nodes[running.done..].iter().take_while(|node| node.is_done).count();
+        if running.done == running.nodes.len() {
+            self.running.remove(&call);
             self.reserved -= reservation(circuit);
             return;
         }
-        let end = order.len().min(running.done + WINDOW);
-        let mut released = order[std::mem::replace(&mut running.admitted, end)..end].to_vec();
+        let end = running.nodes.len().min(running.done + WINDOW);
+        let mut released: Vec<NodeId> = (std::mem::replace(&mut running.admitted, end)..end).collect();
         released.retain(|&node| {
             running.nodes[node].missing -= 1;
-            running.nodes[node].missing == 0 && !matches!(circuit.nodes[node], Node::Input(_) | Node::Table)
+            running.nodes[node].missing == 0 && !running.nodes[node].is_done
         });
-        released.into_iter().for_each(|node| self.release(index, node));
+        released.into_iter().for_each(|node| self.release(call, node));
     }
 
     /// Makes a task of a node whose sources are all done.
-    fn release(&mut self, index: usize, node: NodeId) {
-        let running = self.running.get_mut(&index).expect("a call runs until its last node is done");
-        let (plan, circuit) = (self.plan.clone(), running.call.circuit);
+    fn release(&mut self, call: Call, node: NodeId) {
+        let running = self.running.get_mut(&call).expect("a call runs until its last node is done");
+        let (plan, circuit) = (self.plan.clone(), call.circuit(&self.plan));
         let read = |&source: &NodeId| {
             let state = &mut running.nodes[source];
             state.unread -= 1;
@@ -244,12 +212,25 @@ impl Execution {
         };
         let sources: Vec<_> = plan.circuit(circuit).sources[node].iter().filter_map(read).collect();
         let class = Class::of(&plan.circuit(circuit).nodes[node]);
-        if let Node::Sorted { table, .. } = &plan.circuit(circuit).nodes[node] {
-            let rotation = Arc::new(SortedRotation::new(sources[0].sorted_selector(), table, true));
-            return (0..plan.lanes())
-                .for_each(|_| self.push(class, Work::Share { call: index, node, rotation: rotation.clone() }));
+        match &plan.circuit(circuit).nodes[node] {
+            &Node::Input(slot) => self.push(class, self.load(call, node, slot)),
+            Node::Sorted { table, .. } => {
+                let rotation = Arc::new(SortedRotation::new(sources[0].sorted_selector(), table, true));
+                (0..plan.lanes).for_each(|_| self.push(class, Work::Share { call, node, rotation: rotation.clone() }));
+            }
+            _ => self.push(class, Work::Node(task::NodeWork { call, plan, circuit, node, sources })),
         }
-        self.push(class, Work::Node(task::NodeWork { call: index, plan, circuit, node, sources }));
+    }
+
+    fn load(&self, call: Call, node: NodeId, slot: usize) -> Work {
+        let place = call.read(&self.plan, slot);
+        match self.plan.clear_phases_at(place) {
+            Some(phases) => Work::Embed { call, node, phases },
+            None => {
+                let chunk = self.stores.chunk(place).expect("a call starts once its operands are there").clone();
+                Work::Load { call, node, chunk, element: place.index as usize }
+            }
+        }
     }
 
     fn push(&mut self, class: Class, work: Work) {
@@ -259,11 +240,10 @@ impl Execution {
 
 /// Short circuits reserve nothing: the count of ready tasks paces them.
 fn reservation(circuit: &Circuit) -> usize {
-    if circuit.nodes.len() > WINDOW { circuit.schedule.held + WINDOW } else { 0 }
+    if circuit.nodes.len() > WINDOW { circuit.cost.held + WINDOW } else { 0 }
 }
 
 struct Running {
-    call: Call,
     nodes: Vec<NodeState>,
     /// How much of the schedule is done without a gap.
     done: usize,
@@ -286,8 +266,6 @@ const READY_TASKS: usize = 64;
 const WINDOW: usize = 256;
 /// New calls start while fewer values than this are reserved: 64 MiB of tables.
 const RESERVED_VALUES: usize = 2048;
-/// How many blocked calls a later one may overtake.
-const LOOKAHEAD: usize = 256;
 
 #[cfg(test)]
 mod tests {

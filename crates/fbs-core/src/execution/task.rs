@@ -8,6 +8,7 @@ use crate::{
     circuit::{Node, NodeId},
     kernel::{GadgetKey, Lwe, Ring, SortedRotation, SortedSelector, Switched},
     params::Precision,
+    plan::Call,
 };
 
 /// A kind of task. Tasks of one class under one key can run as a batch, whichever job they are from.
@@ -26,6 +27,11 @@ impl Class {
     /// The most tasks worth running together: more would leave the cache.
     pub fn batch_limit(self) -> usize {
         if self == Self::LONE { 1 } else { 16 }
+    }
+
+    /// Whether its tasks take far less time than a rotation, as a rule.
+    pub fn is_cheap(self) -> bool {
+        self == Self::LIGHT || self == Self::SWITCH
     }
 
     pub(super) fn of(node: &Node) -> Self {
@@ -61,27 +67,34 @@ pub struct Done(pub(super) Outcome);
 pub(super) enum Work {
     /// Extracts the digits of one input value.
     Load {
-        call: usize,
+        call: Call,
         node: NodeId,
         chunk: Chunk,
         element: usize,
     },
+    /// Makes noiseless digits of a clear value.
+    Embed {
+        call: Call,
+        node: NodeId,
+        phases: Vec<u64>,
+    },
     Node(NodeWork),
     /// One thread's share of a sorted bootstrap: whatever is left when it starts.
     Share {
-        call: usize,
+        call: Call,
         node: NodeId,
         rotation: Arc<SortedRotation>,
     },
-    /// Packs output values into a chunk.
+    /// Packs values into a chunk of one of the plan's vectors.
     Seal {
+        vector: u32,
         header: Header,
         values: Vec<Arc<Value>>,
     },
 }
 
 pub(super) struct NodeWork {
-    pub call: usize,
+    pub call: Call,
     pub plan: Arc<Plan>,
     pub circuit: usize,
     pub node: NodeId,
@@ -105,11 +118,14 @@ impl NodeWork {
 
 pub(super) enum Outcome {
     Node {
-        call: usize,
+        call: Call,
         node: NodeId,
         value: Value,
     },
-    Chunk(Chunk),
+    Chunk {
+        vector: u32,
+        chunk: Chunk,
+    },
     /// Another thread has the node's value.
     Shared,
 }
@@ -121,7 +137,7 @@ pub(super) enum Value {
     SortedSelector(SortedSelector),
     Bit(GadgetKey),
     Table(Ring),
-    /// An encrypted table, as it was sent.
+    /// An encrypted table, in its chunks.
     Stored(Ciphertext),
 }
 

@@ -2,11 +2,11 @@
 
 use std::array::from_fn;
 
-use super::compare::{Fold, less_than};
+use super::compare::{Fold, Pair, less_than};
 use crate::{
     IntType,
     circuit::{Builder, Linear},
-    params::{DELTA, Precision},
+    params::Precision,
 };
 
 /// `a + b`, wrapping.
@@ -38,7 +38,7 @@ pub(crate) fn add(
 
 /// `a + b` overflows exactly when `!b < a`.
 fn carry_out(builder: &mut Builder, a: &[Linear], b: &[Linear], order: Fold) -> Linear {
-    let ty = IntType::new(false, 2 * a.len() as u32).expect("a part of an integer is no wider than it");
+    let ty = IntType::sized(false, 2 * a.len() as u32);
     let inverted: Vec<Linear> = b.iter().map(|digit| Linear::digit(3) - digit).collect();
-    less_than(builder, ty, &inverted, a, order, DELTA)
+    less_than(builder, &[Pair { ty, a: inverted, b: a.to_vec() }], order)
 }

@@ -16,7 +16,7 @@ pub(crate) enum Reading {
     MultiValue,
 }
 
-/// An encrypted index into runs of `len` entries.
+/// An encrypted index into runs of `len` entries: up to 16, or 17 if they are all clear.
 pub(super) struct Selector {
     pub value: Linear,
     pub len: usize,
@@ -47,6 +47,9 @@ impl Selector {
         reading: Reading,
         precision: Precision,
     ) -> Vec<Linear> {
+        if let Some(phase) = self.value.as_clear() {
+            return runs.map(|mut run| run.swap_remove((phase / DELTA) as usize)).collect();
+        }
         let (mut known, mut waiting) = (HashMap::new(), Vec::new());
         let mut sort = |mut run: Vec<Linear>| {
             let (start, run) = match offsets(&run) {
@@ -76,6 +79,15 @@ impl Selector {
         picks.into_iter().map(settle).collect()
     }
 
+    /// Each of `count` digits of a clear function of the selector, which gives their bit pattern.
+    pub fn tabulate(&self, builder: &mut Builder, count: usize, function: impl Fn(u64) -> u64) -> Vec<Linear> {
+        // The last digit takes all that is left, which a carry may need.
+        let mask = |digit: usize| if digit + 1 < count { 3 } else { u64::MAX };
+        let run =
+            |digit| (0..self.len as u64).map(|at| Linear::digit(function(at) >> (2 * digit) & mask(digit))).collect();
+        self.pick(builder, (0..count).map(run), Reading::MultiValue, Precision::Fast)
+    }
+
     /// The offsets as a sum of multiples of the digits, unless that is noisier than a rotation.
     fn stretch(&self, builder: &Builder, offsets: &Offsets) -> Option<Linear> {
         let (mut slopes, mut shift) = (Vec::new(), 0);
@@ -95,10 +107,10 @@ impl Selector {
     fn read(&self, builder: &mut Builder, runs: &[Run], reading: Reading, precision: Precision) -> Vec<Linear> {
         let (clear, encrypted): (Vec<usize>, Vec<usize>) =
             (0..runs.len()).partition(|&at| runs[at].offsets().is_some());
-        let to_a_rotation = BOXES / self.len;
+        let to_a_rotation = (BOXES / self.len).max(1);
         let spared = runs.len().div_ceil(to_a_rotation) - encrypted.len().div_ceil(to_a_rotation);
         let (mut read, mut plain) = (vec![Linear::default(); runs.len()], encrypted);
-        if reading == Reading::MultiValue && spared > 1 {
+        if reading == Reading::MultiValue && spared > 1 || self.len > BOXES {
             let sums = self.sums_of_steps(builder, runs.iter().filter_map(Run::offsets));
             clear.into_iter().zip(sums).for_each(|(at, sum)| read[at] = sum);
         } else {
@@ -149,7 +161,7 @@ impl Run {
 }
 
 /// How far each entry of a run is above the first.
-type Offsets = [i8; BOXES];
+type Offsets = [i8; BOXES + 1];
 
 /// `None` unless the entries differ by clear amounts.
 fn offsets(run: &[Linear]) -> Option<Offsets> {

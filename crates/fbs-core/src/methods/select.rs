@@ -2,29 +2,42 @@
 
 use std::array::from_fn;
 
-use super::{
-    HALF,
-    compare::{Fold, less_than},
-};
+use super::Number;
 use crate::{
     IntType,
+    bounds::Bounds,
     circuit::{Builder, Linear},
-    params::Precision,
+    params::{BOXES, Precision},
 };
 
-/// The greater operand and, with `both`, the lesser one. `is_last` says that the job does nothing
-/// more with them.
-pub(crate) fn max_and_min(
-    builder: &mut Builder,
-    ty: IntType,
-    [a, b]: [&[Linear]; 2],
-    order: Fold,
-    both: bool,
-    is_last: bool,
-) -> Vec<Vec<Linear>> {
-    let a_is_less = less_than(builder, ty, a, b, order, HALF);
-    let precision = if is_last { last_precision(builder, &[a, b].concat()) } else { Precision::Fine };
-    builder.select(&a_is_less, a, b, precision, both)
+/// Two numbers of the type `within`, and bounds on the one that is chosen.
+pub(crate) struct Choice<'a> {
+    pub if_0: &'a Number,
+    pub if_1: &'a Number,
+    pub within: IntType,
+    pub bounds: Bounds,
+}
+
+/// Makes each choice by one bit. `is_last` says that the job does nothing more with the results.
+pub(crate) fn choose(builder: &mut Builder, bit: &Linear, choices: &[Choice], is_last: bool) -> Vec<Number> {
+    let working_type = |choice: &Choice| match choice.bounds.low {
+        0.. => choice.bounds.working_type(choice.within),
+        _ => Number::common_type(&[choice.if_0.ty, choice.if_1.ty], choice.within),
+    };
+    let (mut if_0, mut if_1) = (Vec::new(), Vec::new());
+    for choice in choices {
+        if_0.extend(choice.if_0.digits_in(builder, working_type(choice)));
+        if_1.extend(choice.if_1.digits_in(builder, working_type(choice)));
+    }
+    let selector = builder.scaled(bit, BOXES as i64, builder.noise().limit);
+    let precision = if is_last { last_precision(builder, &[&if_0[..], &if_1].concat()) } else { Precision::Fine };
+    let pairs: Vec<_> = if_0.iter().zip(&if_1).map(|(x, y)| [x, y]).collect();
+    let mut digits = builder.select(&selector, &pairs, precision).into_iter();
+    let number = |choice: &Choice| {
+        let ty = working_type(choice);
+        Number { ty, digits: digits.by_ref().take(ty.digits()).collect(), bounds: choice.bounds }
+    };
+    choices.iter().map(number).collect()
 }
 
 /// `max(a, 0)`. The rotation that finds the sign also gives the top digit.
@@ -32,13 +45,14 @@ pub(crate) fn relu(builder: &mut Builder, ty: IntType, a: &[Linear]) -> Vec<Line
     let Some((top, low)) = a.split_last().filter(|_| ty.is_signed()) else { return a.to_vec() };
     let least_negative = 1 << (ty.digit_bits(low.len()) - 1);
     let table = from_fn(|at| match (at / 4, at as u64 % 4) {
-        (0, digit) if digit >= least_negative => Linear::phase(HALF),
+        (0, digit) if digit >= least_negative => Linear::phase(1 << 63),
         (1, digit) if digit < least_negative => Linear::digit(digit),
         _ => Linear::default(),
     });
     let boxes = builder.rotate(top, table, Precision::Fast);
-    let (zeros, precision) = (vec![Linear::default(); low.len()], last_precision(builder, low));
-    let mut digits = builder.select(&boxes[0], low, &zeros, precision, false).swap_remove(0);
+    let (zero, precision) = (Linear::default(), last_precision(builder, low));
+    let pairs: Vec<_> = low.iter().map(|digit| [digit, &zero]).collect();
+    let mut digits = builder.select(&boxes[0], &pairs, precision);
     digits.push(boxes[4].clone());
     digits
 }

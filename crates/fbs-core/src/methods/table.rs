@@ -9,21 +9,20 @@ pub(crate) struct DigitTable {
 }
 
 impl DigitTable {
-    pub fn of_values(ty: IntType, values: &[i128]) -> Self {
-        Self { digits: ty.digits(), entries: values.iter().map(|&value| ty.pattern(value)).collect() }
+    pub fn of_values(ty: IntType, values: impl Iterator<Item = i128>) -> Self {
+        Self { digits: ty.digits(), entries: values.map(|value| ty.pattern(value)).collect() }
     }
 
-    /// The max gate and, with `both`, the min gate after it. As one table they share what is
+    /// A min gate for each 0 of `ranks` and a max gate for each 1. As one table they share what is
     /// rotated by an input.
-    pub fn max_and_min(ty: IntType, both: bool) -> Self {
+    pub fn of_ranks(ty: IntType, ranks: &[usize]) -> Self {
         let patterns = 1 << ty.bits();
-        let rank = |pattern: &u64| pattern ^ ty.min().unsigned_abs() as u64;
         let entry = |index: u64| {
             let mut pair = [index % patterns, index / patterns];
-            pair.sort_by_key(rank);
-            pair[1] | if both { pair[0] << (2 * ty.digits()) } else { 0 }
+            pair.sort_by_key(|pattern| pattern ^ ty.min().unsigned_abs() as u64);
+            ranks.iter().rev().fold(0, |entry, &rank| entry << (2 * ty.digits()) | pair[rank])
         };
-        Self { digits: ty.digits() << usize::from(both), entries: (0..patterns * patterns).map(entry).collect() }
+        Self { digits: ty.digits() * ranks.len(), entries: (0..patterns * patterns).map(entry).collect() }
     }
 
     pub fn digit(&self, index: usize, digit: usize) -> Linear {

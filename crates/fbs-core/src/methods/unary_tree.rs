@@ -34,7 +34,7 @@ pub(crate) fn relu(builder: &mut Builder, ty: IntType, a: &[Linear]) -> Vec<Line
 /// Algorithm 11: compare the bit patterns, negate the verdict for each negative operand, and pick
 /// each digit by it. `is_last` says that the job does nothing more with the result.
 pub(crate) fn max(builder: &mut Builder, ty: IntType, [a, b]: [&[Linear]; 2], is_last: bool) -> Vec<Linear> {
-    let patterns = IntType::new(false, ty.bits()).expect("the width is the operands'");
+    let patterns = IntType::sized(false, ty.bits());
     let mut sign = verdict(builder, patterns, [a, b], 0, 1);
     let top = ty.digits() - 1;
     for operand in [a, b].into_iter().filter(|_| ty.is_signed()) {

@@ -4,17 +4,19 @@ mod arithmetic;
 mod chains;
 mod networks;
 mod planning;
+mod programs;
+mod random;
 mod tables;
 mod wide;
 
 use rand::prelude::*;
 
-use super::*;
 use crate::{
-    Params,
     circuit::Node,
     noise::Noise,
     params::{DELTA, Precision, decode},
+    program::MAX_GATE_BITS,
+    *,
 };
 
 const PARAMS: &Params = Params::DEFAULT;
@@ -52,9 +54,9 @@ fn expected(operation: &Operation, ty: IntType, inputs: &[Vec<i128>]) -> Vec<i12
         Operation::Max if inputs.len() == 2 => each(&i128::max),
         Operation::Max => vec![*a.iter().max().unwrap()],
         Operation::Lut(table) if inputs.len() == 2 => {
-            each(&|a, b| table.entries[pattern(a) + (pattern(b) << ty.bits())])
+            each(&|a, b| table.entries()[pattern(a) + (pattern(b) << ty.bits())])
         }
-        Operation::Lut(table) => each(&|a, _| table.entries[pattern(a)]),
+        Operation::Lut(table) => each(&|a, _| table.entries()[pattern(a)]),
         Operation::EncryptedLut => unreachable!("its entries are an input"),
         Operation::Sort => {
             let mut sorted = a.clone();
@@ -69,17 +71,27 @@ fn expected(operation: &Operation, ty: IntType, inputs: &[Vec<i128>]) -> Vec<i12
 /// than their shape says.
 fn check(program: &Program, ty: IntType, inputs: &[Vec<i128>], variance: f64, workers: usize) -> Plan {
     let shapes: Vec<_> = inputs.iter().map(|values| Shape::new(ty, values.len(), variance).unwrap()).collect();
-    check_shapes(program, &shapes, inputs, workers, &expected(program.operation(), ty, inputs))
+    check_shapes(program, &shapes, inputs, workers, &expected(program.operation().unwrap(), ty, inputs))
 }
 
 fn check_shapes(program: &Program, shapes: &[Shape], inputs: &[Vec<i128>], workers: usize, wanted: &[i128]) -> Plan {
+    check_outputs(program, shapes, inputs, workers, &[wanted.to_vec()])
+}
+
+fn check_outputs(
+    program: &Program,
+    shapes: &[Shape],
+    inputs: &[Vec<i128>],
+    workers: usize,
+    wanted: &[Vec<i128>],
+) -> Plan {
     let ty = shapes[0].ty();
     let plan = Plan::new(program, shapes, PARAMS, workers).unwrap();
     let (noise, rng) = (Noise::of(PARAMS), &mut SmallRng::seed_from_u64(7));
     let mut disturb = |node: &Node| {
         let deviation = match node {
             Node::Input(operand) => shapes[*operand].variance().sqrt(),
-            Node::Table => shapes[shapes.len() - 1].variance().sqrt(),
+
             Node::Halve(_) => return rng.random::<u64>() << 63,
             Node::Combine(_) => 0.0,
             Node::Pack(_) => noise.table.sqrt(),
@@ -89,19 +101,25 @@ fn check_shapes(program: &Program, shapes: &[Shape], inputs: &[Vec<i128>], worke
         };
         (deviation * 2f64.powi(64) * [1.0, -1.0].choose(rng).unwrap()) as i64 as u64
     };
-    let phases = plan.clear_phases(inputs, &mut disturb).unwrap();
-    let output = plan.outputs()[0];
-    let values: Vec<_> = phases.iter().map(|digits| output.ty().join(digits.iter().copied().map(decode))).collect();
-    assert_eq!(values.len(), wanted.len());
-    if let Some(at) = (0..wanted.len()).find(|&at| values[at] != Some(wanted[at])) {
-        panic!("{} {ty}, value {at}: {:?}, not {}", program.name(), values[at], wanted[at]);
+    let outputs = plan.clear_phases(inputs, &mut disturb).unwrap();
+    assert_eq!(outputs.len(), wanted.len());
+    for (index, ((phases, output), wanted)) in outputs.iter().zip(plan.outputs()).zip(wanted).enumerate() {
+        let value = |digits: &[u64]| output.ty().join(digits.iter().copied().map(decode));
+        let values: Vec<_> = phases.chunks(output.ty().digits()).map(value).collect();
+        assert_eq!(values.len(), wanted.len());
+        if let Some(at) = (0..wanted.len()).find(|&at| values[at] != Some(wanted[at])) {
+            panic!("{} {ty}, output {index}, value {at}: {:?}, not {}", program.name(), values[at], wanted[at]);
+        }
+        let error = |&phase: &u64| (phase.wrapping_sub(decode(phase) * DELTA) as i64 as f64 / 2f64.powi(64)).powi(2);
+        let (count, mean) = (phases.len() as f64, phases.iter().map(error).sum::<f64>() / phases.len() as f64);
+        assert!(
+            mean <= output.variance() * (1.0 + 12.0 / count.sqrt()),
+            "{} {ty}: {mean:e} in {output:?}",
+            program.name()
+        );
+        assert!(output.variance() <= noise.limit);
     }
-    let error = |&phase: &u64| (phase.wrapping_sub(decode(phase) * DELTA) as i64 as f64 / 2f64.powi(64)).powi(2);
-    let errors: Vec<f64> = phases.iter().flatten().map(error).collect();
-    let (count, mean) = (errors.len() as f64, errors.iter().sum::<f64>() / errors.len() as f64);
-    assert!(mean <= output.variance() * (1.0 + 12.0 / count.sqrt()), "{} {ty}: {mean:e} in {output:?}", program.name());
-    assert!(output.variance() <= noise.limit);
-    assert!(plan.log2_failure() <= -128.0 + (plan.rotations() as f64 + count).log2());
+    assert!(plan.log2_failure() <= -128.0 + ((plan.rotations() as usize + outputs.concat().len()) as f64).log2());
     plan
 }
 

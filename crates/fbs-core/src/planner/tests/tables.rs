@@ -33,7 +33,7 @@ fn random_tables_of_13_to_16_bits() {
         let inputs: Vec<Vec<i128>> = (0..operands).map(|_| sample()).collect();
         for method in [Method::TreeMv, Method::Tree] {
             let plan = check(&Program::step(table.clone(), method), ty, &inputs, fresh(), 1);
-            assert!(method == Method::Tree || plan.circuit(0).schedule.held < 50, "a tree is walked depth first");
+            assert!(method == Method::Tree || plan.circuit(0).cost.held < 100, "a tree is walked depth first");
         }
     }
 }
@@ -146,8 +146,8 @@ fn whole_encrypted_tables() {
             let (wanted, Operation::Lut(table)) = (expected(&clear, ty, &inputs), clear) else { unreachable!() };
             let variance = if ty.is_signed() { noise.limit } else { fresh() };
             let mut shapes = vec![Shape::new(ty, wanted.len(), variance).unwrap(); inputs.len()];
-            shapes.push(Shape::new(out, table.entries.len(), variance / 2.0).unwrap());
-            inputs.push(table.entries);
+            shapes.push(Shape::new(out, table.entries().len(), variance / 2.0).unwrap());
+            inputs.push(table.entries().to_vec());
             assert_eq!(
                 check_shapes(&auto(Operation::EncryptedLut), &shapes, &inputs, 1, &wanted).method(),
                 Method::Tree

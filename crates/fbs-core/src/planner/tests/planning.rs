@@ -64,13 +64,6 @@ fn refusals_name_their_cause() {
         (refusal(auto(table()), &[shape("u64", 1), shape("u64", 1)]), "limit of 16"),
         (refusal(auto(Operation::EncryptedLut), &[shape("u2", 4)]), "the last its table, not 1"),
         (refusal(auto(Operation::EncryptedLut), &[shape("u3", 1), shape("u2", 4)]), "4 entries: 3 input bits need 8"),
-        (
-            refusal(
-                auto(Operation::EncryptedLut),
-                &[shape("u1", 1), Shape::new(ty("u2"), 2, Noise::of(PARAMS).limit).unwrap()],
-            ),
-            "encrypted table has gathered too much noise",
-        ),
         (refusal(auto(Operation::Relu), &[Shape::new(ty("i8"), 1, 1e-4).unwrap()]), "noise, 2^-13.3, is past"),
         (Table::new(ty("u2"), vec![0, 4]).unwrap_err().to_string(), "input 1 is 4, which does not fit u2"),
     ];

@@ -17,8 +17,10 @@ fn check_on(params: &'static Params, program: &Program, ty: IntType, inputs: &[V
         _ => 0,
     };
     let (phases, out) = (plan.clear_phases(inputs, &mut disturb).unwrap(), plan.outputs()[0]);
-    let values = phases.into_iter().map(|digits| params.encoding().value(out.ty(), digits.into_iter()).unwrap());
-    assert!(values.eq(expected(program.operation(), ty, inputs)), "{} {ty}", params.name());
+    let values = phases[0]
+        .chunks(params.encoding().digits(out.ty()))
+        .map(|digits| params.encoding().value(out.ty(), digits.iter().copied()).unwrap());
+    assert!(values.eq(expected(program.operation().unwrap(), ty, inputs)), "{} {ty}", params.name());
     assert!(out.variance() <= Noise::of(params).limit);
     assert!(plan.log2_failure() <= -128.0 + (2.0 * plan.rotations() as f64).log2());
     plan
@@ -94,7 +96,7 @@ fn a_key_that_lacks_the_means_names_what_to_use() {
         ("circuit", Operation::Sort, Method::Circuit, "u8", "use chaining"),
     ];
     for (name, operation, method, of, advice) in cases {
-        let shape = Shape::fresh(ty(of), 1, PARAMS).unwrap();
+        let shape = Shape::fresh(ty(of), 2, PARAMS).unwrap();
         let message = Plan::new(&Program::step(operation, method), &[shape], set(name), 1).unwrap_err().to_string();
         assert!(message.contains(advice), "{message}");
     }
