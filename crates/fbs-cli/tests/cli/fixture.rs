@@ -67,8 +67,23 @@ impl User {
     /// The arguments are parted by spaces.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_fbs"));
+        command.args(arguments.split(' '));
+        self.confined(command)
+    }
+
+    /// A bash script that finds `fbs` on its path, and stops at the first failure.
+    #[cfg(unix)]
+    pub fn shell(&self, script: &str) -> Command {
+        let binaries = Path::new(env!("CARGO_BIN_EXE_fbs")).parent().unwrap();
+        let mut command = self.confined(Command::new("bash"));
+        command.env("PATH", format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()));
+        command.args(["-euo", "pipefail", "-c", script]);
+        command
+    }
+
+    fn confined(&self, mut command: Command) -> Command {
         let folder = self.folder.path();
-        command.args(arguments.split(' ')).current_dir(folder).env_clear();
+        command.current_dir(folder).env_clear();
         command.env("HOME", folder).env("TMPDIR", folder).env("FBS_KEYS", "keys");
         command.envs(self.server.iter().map(|url| ("FBS_SERVER", url)));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -3,6 +3,8 @@
 mod bad_input;
 mod clear;
 mod encrypted;
+#[cfg(unix)]
+mod examples;
 mod fixture;
 mod frozen;
 mod programs;
