@@ -4,14 +4,21 @@
 mod case;
 mod extended;
 mod ours;
+mod programs;
+#[path = "../../crates/fbs-tfhe/tests/service/server.rs"]
+mod server;
 mod theirs;
 
 use case::{Case, Operation, Run};
 use extended::Extended;
 use ours::Fbs;
+use programs::Program;
 use theirs::Tfhe;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// A program with more takes the peer about a minute, and gets one turn.
+const MOST_REPEATED_ROTATIONS: u64 = 2000;
 
 fn main() -> Result<()> {
     let (mut contenders, mut rounds, mut word) = (Vec::new(), 5, String::new());
@@ -26,16 +33,21 @@ fn main() -> Result<()> {
             }
             "--native-fbs" => contenders.push(Fbs::start("`default`, same flags", &value()?, "default")?),
             "--rounds" => rounds = value()?.parse::<usize>()?.max(1),
-            "--bench" => {}
             _ => word = argument,
         }
     }
     if contenders.is_empty() {
         return Err("start this benchmark with peer/run".into());
     }
-    let picked = |cases: Vec<Case>| cases.into_iter().filter(|case| case.name().contains(&word)).collect::<Vec<_>>();
+    let is_picked = |case: &Case| word == "operations" || case.name().contains(&word);
+    let picked = |cases: Vec<Case>| cases.into_iter().filter(is_picked).collect::<Vec<_>>();
     against_the_peer(&picked(Case::all()), &contenders, rounds)?;
     two_workers_against_one(&picked(Case::scaling()), &contenders[0], rounds)?;
+    let programs = Program::ALL.iter().filter(|program| word == "programs" || program.name.contains(&word));
+    programs_against_the_peer(&programs.collect::<Vec<_>>(), &contenders, rounds)?;
+    if "ways".contains(&word) {
+        ways_of_the_peer()?;
+    }
     if "wide".contains(&word) {
         sorted_against_extended(&contenders[0], rounds)?;
         circuit_against_the_tree(&contenders[0], rounds)?;
@@ -73,6 +85,51 @@ fn against_the_peer(cases: &[Case], contenders: &[Fbs], rounds: usize) -> Result
             ms(&runs[0]),
             ratio(&runs[1], &runs[2])
         );
+    }
+    Ok(())
+}
+
+fn programs_against_the_peer(programs: &[&Program], contenders: &[Fbs], rounds: usize) -> Result<()> {
+    if programs.is_empty() {
+        return Ok(());
+    }
+    let (peer, labels) = (Tfhe::new()?, contenders.iter().map(|fbs| format!(" {} |", fbs.label)).collect::<String>());
+    println!("\n| Program | Rotations, tfhe-rs / fbs | tfhe-rs |{labels}\n|{}", " --- |".repeat(3 + contenders.len()));
+    for program in programs {
+        let (mut theirs, mut ours) = (Vec::new(), vec![Vec::new(); contenders.len()]);
+        for _ in 0..rounds {
+            let job = (program.draw)();
+            // Ours runs on each side of the peer's long turn, so that a drift in the machine's speed cancels.
+            let before = contenders.iter().map(|fbs| fbs.eval(&job)).collect::<Result<Vec<_>>>()?;
+            theirs.push(peer.eval(&job, &program.ways[0]));
+            for ((fbs, runs), before) in contenders.iter().zip(&mut ours).zip(before) {
+                runs.push(Run { ms: (before.ms + fbs.eval(&job)?.ms) / 2.0, ..before });
+            }
+            if theirs[0].rotations > MOST_REPEATED_ROTATIONS {
+                break;
+            }
+        }
+        let cells: String =
+            ours.iter().map(|ours| format!(" {:.0} ms, **{:.1}×** |", ms(ours), ratio(&theirs, ours))).collect();
+        println!(
+            "| {} | {} / {} | {:.0} ms |{cells}",
+            program.name,
+            theirs[0].rotations,
+            ours[0][0].rotations,
+            ms(&theirs)
+        );
+    }
+    Ok(())
+}
+
+fn ways_of_the_peer() -> Result<()> {
+    let peer = Tfhe::for_counting()?;
+    println!("\n| Program | Way | Rotations |\n|{}", " --- |".repeat(3));
+    for program in Program::ALL {
+        let job = (program.draw)();
+        for way in program.ways {
+            println!("| {} | {} | {} |", program.name, way.name, peer.eval(&job, way).rotations);
+        }
     }
     Ok(())
 }

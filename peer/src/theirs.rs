@@ -6,12 +6,13 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use tfhe::{
     MatchValues,
     integer::{RadixCiphertext, SignedRadixCiphertext, prelude::*},
-    shortint::parameters::PARAM_MESSAGE_2_CARRY_2_KS32_PBS_TUNIFORM_2M128,
+    shortint::parameters::{KeySwitch32PBSParameters, PARAM_MESSAGE_2_CARRY_2_KS32_PBS_TUNIFORM_2M128},
 };
 
 use crate::{
     Result,
     case::{Case, Inputs, Operation, Run},
+    programs::{Job, Way},
 };
 
 pub struct Tfhe {
@@ -22,7 +23,18 @@ pub struct Tfhe {
 
 impl Tfhe {
     pub fn new() -> Result<Self> {
-        let client = tfhe::integer::ClientKey::new(PARAM_MESSAGE_2_CARRY_2_KS32_PBS_TUNIFORM_2M128);
+        Self::with(PARAM_MESSAGE_2_CARRY_2_KS32_PBS_TUNIFORM_2M128)
+    }
+
+    /// A tiny, insecure key: the same rotations, in a small part of the time.
+    pub fn for_counting() -> Result<Self> {
+        let mut parameters = PARAM_MESSAGE_2_CARRY_2_KS32_PBS_TUNIFORM_2M128;
+        parameters.lwe_dimension.0 = 8;
+        Self::with(parameters)
+    }
+
+    fn with(parameters: KeySwitch32PBSParameters) -> Result<Self> {
+        let client = tfhe::integer::ClientKey::new(parameters);
         let pool = |threads| ThreadPoolBuilder::new().num_threads(threads).build();
         Ok(Self {
             server: tfhe::integer::ServerKey::new_radix_server_key(&client),
@@ -39,6 +51,16 @@ impl Tfhe {
             expected.iter_mut().for_each(|ordering| *ordering = i64::from(*ordering < 0));
         }
         assert_eq!(values, expected, "tfhe-rs is wrong on {}", case.name());
+        run
+    }
+
+    /// On one thread. Each input has the fewest blocks that hold its type.
+    pub fn eval(&self, job: &Job, way: &Way) -> Run {
+        let values = job.inputs.iter().flat_map(|(_, values)| values);
+        let inputs = values.map(|&value| self.client.encrypt_radix(value as u64, job.blocks)).collect();
+        let decrypt = |value: &RadixCiphertext| self.client.decrypt_radix::<u64>(value) as i64;
+        let (run, values) = self.pools[0].install(|| timed(|| (way.run)(&self.server, inputs), decrypt));
+        assert_eq!(values, job.expected, "tfhe-rs is wrong by {}", way.name);
         run
     }
 
