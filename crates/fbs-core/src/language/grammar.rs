@@ -49,8 +49,21 @@ pub(super) fn parse(text: &str) -> Result<Script<'_>, Fault> {
             [most @ .., last] if !most.is_empty() => format!("{} or {last}", most.join(", ")),
             all => all.concat(),
         };
-        Fault::new(at, PlanError::Syntax { found, expected })
+        Fault::new(at, PlanError::Syntax { found, expected: expected + hint(&text[at..]) })
     })
+}
+
+/// For what other languages allow.
+fn hint(rest: &str) -> &'static str {
+    match rest.chars().next() {
+        Some('/' | '%') => "; there is no division, but there are `>>`, `&` and `lut`",
+        Some('<' | '>') => "; two comparisons need brackets, as in (a < b) & (b < c)",
+        Some('=' | '!') if rest[1..].starts_with('=') => "; two comparisons need brackets, as in (a == b) & (b == c)",
+        Some('&' | '|' | '!') => "; the logical operators are `&`, `|` and `~`",
+        Some('-' | '+' | '*') => "; to continue a line, put the operator at its end",
+        _ if language::word(rest) == Ok("as") => "; a cast is written u16(a)",
+        _ => "",
+    }
 }
 
 pub(super) fn is_name(text: &str) -> bool {
@@ -85,14 +98,16 @@ peg::parser! {
         use Function::*;
 
         pub rule script() -> Script<'input>
-            = gap() assignments:assignment()* outputs:outputs() gap() { Script { assignments, outputs } }
+            = gap() assignments:assignment()* outputs:outputs(assignments.is_empty()) gap() { Script { assignments, outputs } }
 
         rule assignment() -> (&'input str, Tree<'input>)
             = name:quiet!{name:name() space(false) "=" !"=" { name }} space(true) value:expression(false) space(false)
-              (quiet!{[';' | '\n' | '\r']} / expected!("`;` or a line end, and then `return`")) gap() { (name, value) }
+              (quiet!{[';' | '\n' | '\r'] / ![_]} / expected!("`;`")) gap() { (name, value) }
 
-        rule outputs() -> Vec<Tree<'input>>
-            = (quiet!{keyword()} space(true))? outputs:(expression(false) ++ (space(false) comma() space(true))) { outputs }
+        // Without `return`, a last line that could be meant to continue an assignment is refused.
+        rule outputs(is_alone: bool) -> Vec<Tree<'input>>
+            = (quiet!{keyword() space(true) / &['~'] / &letter() / {? is_alone.then_some(()).ok_or("") }} / expected!("`return`"))
+              outputs:(expression(false) ++ (space(false) comma() space(true))) { outputs }
 
         rule expression(open: bool) -> Tree<'input>
             = first:or(open) second:link(open, <comparison()>, <or(open)>)? { chain(first, Vec::from_iter(second)) }
@@ -108,7 +123,8 @@ peg::parser! {
         rule level(open: bool, operator: rule<Function>, operand: rule<Tree<'input>>) -> Tree<'input>
             = first:operand() links:link(open, <operator()>, <operand()>)* { chain(first, links) }
         rule link(open: bool, operator: rule<Function>, operand: rule<Tree<'input>>) -> (usize, Link<'input>)
-            = space(open) at:position!() function:quiet!{operator()} space(true) operand:operand() { (at, Link::Binary(function, operand)) }
+            = space(open) at:position!() function:(quiet!{operator()} / expected!("an operator"))
+              space(true) operand:operand() { (at, Link::Binary(function, operand)) }
 
         rule unary(open: bool) -> Tree<'input>
             = at:position!() signs:prefix()* first:primary() places:place(open)* {

@@ -1,4 +1,4 @@
-//! The values of expressions. A clear one has no type until it meets an operand that has.
+//! The values of expressions. One that is made of plain numbers has no type until it meets an operand that has.
 
 use std::sync::Arc;
 
@@ -7,6 +7,9 @@ use crate::{Expr, Function, IntType, PlanError, ProgramBuilder, Result, bounds::
 #[derive(Clone)]
 pub(super) enum Operand {
     Typed(Expr),
+    /// Made of untyped numbers, as by `select(c, 100, 0)`. It is held as an `i64` that never wraps,
+    /// which costs no more than its bounds need.
+    Open(Expr),
     /// Exact numbers. Where they come from `~`, they are bit patterns, so that `a & ~1` suits an unsigned `a`.
     Untyped {
         values: Arc<[i128]>,
@@ -25,7 +28,7 @@ impl Operand {
 
     pub fn len(&self) -> usize {
         match self {
-            Self::Typed(expr) => expr.len(),
+            Self::Typed(expr) | Self::Open(expr) => expr.len(),
             Self::Untyped { values, .. } => values.len(),
         }
     }
@@ -33,7 +36,7 @@ impl Operand {
     /// Its one clear value.
     pub fn number(&self, builder: &ProgramBuilder) -> Option<i128> {
         let values = match self {
-            Self::Typed(expr) => builder.values(*expr)?,
+            Self::Typed(expr) | Self::Open(expr) => builder.values(*expr)?,
             Self::Untyped { values, .. } => values,
         };
         (values.len() == 1).then(|| values[0])
@@ -41,26 +44,40 @@ impl Operand {
 
     /// Without a type of its own, it takes `ty`, or else the narrowest.
     pub fn typed(&self, builder: &mut ProgramBuilder, ty: Option<IntType>) -> Result<Expr> {
+        let ty = self.ty().or(ty).map_or_else(|| narrowest(self.bounds(builder)), Ok)?;
         let (values, is_pattern) = match self {
             Self::Typed(expr) => return Ok(*expr),
+            Self::Open(expr) => {
+                let Bounds { low, high } = builder.bounds(*expr);
+                [low, high].into_iter().try_for_each(|value| check_fit(ty, value))?;
+                return builder.apply(Function::Cast(ty), &[*expr]);
+            }
             Self::Untyped { values, is_pattern } => (values, *is_pattern),
         };
-        let ty = ty.map_or_else(|| narrowest(std::slice::from_ref(self)), Ok)?;
         let wrapped =
             |&value: &i128| if is_pattern && value < 0 && !value <= ty.max() { ty.wrap(value) } else { value };
-        builder.constant(ty, &values.iter().map(wrapped).collect::<Vec<_>>())
+        let values: Vec<i128> = values.iter().map(wrapped).collect();
+        values.iter().try_for_each(|&value| check_fit(ty, value))?;
+        builder.constant(ty, &values)
+    }
+
+    fn bounds(&self, builder: &ProgramBuilder) -> Bounds {
+        match self {
+            Self::Typed(expr) | Self::Open(expr) => builder.bounds(*expr),
+            Self::Untyped { values, .. } => Bounds::of_values(values),
+        }
     }
 
     fn ty(&self) -> Option<IntType> {
         match self {
             Self::Typed(expr) => Some(expr.ty()),
-            Self::Untyped { .. } => None,
+            Self::Open(_) | Self::Untyped { .. } => None,
         }
     }
 
     fn values(&self) -> Option<&[i128]> {
         match self {
-            Self::Typed(_) => None,
+            Self::Typed(_) | Self::Open(_) => None,
             Self::Untyped { values, .. } => Some(values),
         }
     }
@@ -75,10 +92,18 @@ pub(super) fn apply(builder: &mut ProgramBuilder, function: Function, operands: 
         return exact(builder, function, operands, &values);
     }
     let (others, alike) = operands.split_at(function.first_alike());
-    let ty = match (function, alike.iter().find_map(Operand::ty)) {
-        (_, Some(ty)) | (Cast(ty), None) => ty,
-        (Lut, None) => IntType::sized(false, (operands[0].len().ilog2() / alike.len() as u32).max(1)),
-        _ => narrowest(alike)?,
+    let given = alike.iter().find_map(Operand::ty);
+    let ty = match (function, given, &alike[0]) {
+        (_, Some(ty), _) => ty,
+        (Cast(ty), _, Operand::Untyped { values, is_pattern: false }) => {
+            values.iter().try_for_each(|&value| ty.check(value)).map(|()| ty)?
+        }
+        (Cast(ty), _, Operand::Untyped { .. }) => ty,
+        (Lut, ..) => IntType::sized(false, (operands[0].len().ilog2() / alike.len() as u32).max(1)),
+        _ => {
+            let all = alike.iter().map(|operand| operand.bounds(builder)).fold(Bounds::only(0), Bounds::hull);
+            if all.fits(IntType::I64) { IntType::I64 } else { narrowest(all)? }
+        }
     };
     let other_type = match function {
         Select => Some(IntType::BIT),
@@ -88,7 +113,13 @@ pub(super) fn apply(builder: &mut ProgramBuilder, function: Function, operands: 
     let types = others.iter().map(|_| other_type).chain(std::iter::repeat(Some(ty)));
     let exprs =
         operands.iter().zip(types).map(|(operand, ty)| operand.typed(builder, ty)).collect::<Result<Vec<_>>>()?;
-    builder.apply(function, &exprs).map(Operand::Typed)
+    let result = builder.apply(function, &exprs)?;
+    let is_open = given.is_none() && ty == IntType::I64 && (keeps_type || matches!(function, Select | SortBy | Dot));
+    match is_open {
+        true if builder.bounds(result) == Bounds::of(ty) => Err(PlanError::HugeConstant.into()),
+        true => Ok(Operand::Open(result)),
+        false => Ok(Operand::Typed(result)),
+    }
 }
 
 /// On untyped operands, nothing wraps.
@@ -113,11 +144,14 @@ fn exact(
     let has_pattern = operands.iter().any(|operand| matches!(operand, Operand::Untyped { is_pattern: true, .. }));
     let is_bitwise =
         matches!(function, Function::And | Function::Or | Function::Xor | Function::Concat | Function::Slice { .. });
-    let is_pattern = function == Function::Not || has_pattern && is_bitwise;
+    let is_pattern = function == Function::Not || has_pattern && (is_bitwise || matches!(function, Function::Shl(_)));
     Operand::untyped(function.evaluate(IntType::I64, values).into(), is_pattern)
 }
 
-fn narrowest(operands: &[Operand]) -> Result<IntType> {
-    let bounds = operands.iter().filter_map(Operand::values).map(Bounds::of_values).reduce(Bounds::hull);
-    Ok(bounds.and_then(Bounds::narrowest).ok_or(PlanError::HugeConstant)?)
+fn narrowest(bounds: Bounds) -> Result<IntType> {
+    Ok(bounds.narrowest().ok_or(PlanError::HugeConstant)?)
+}
+
+fn check_fit(ty: IntType, value: i128) -> Result<()> {
+    ty.check(value).map_err(|_| PlanError::ConstantType { value, ty }.into())
 }

@@ -42,6 +42,13 @@ fn expressions_mean_what_they_do_in_rust() {
         ("select(a > 5, 1000, -1)", &[-1, -1, 1000]),
         ("lut([3, 2, 1, 0], größe)", &[1]),
         ("lut(i16([3, 2, -300, 0]), größe)", &[-300]),
+        ("select(a > 0, 100, 0) + select(u > 9, 100, 0) - 7", &[193, -7, 193]),
+        ("u + select(a > 0, 10, 20) * 5", &[250, 103, 250]),
+        ("sum(-select(a > 0, 5, 0))", &[-10]),
+        ("u & (~0 << 4)", &[192, 0, 192]),
+        ("sum(u16(u) * k)", &[806]),
+        ("dot(u, 3)", &[1209]),
+        ("dot(a[1], a)", &[14_848]),
         ("compare(a, 5)", &[0, -1, 1]),
         ("u < (1 << 7) + 72", &[0, 1, 0]),
     ];
@@ -67,8 +74,13 @@ fn a_program_may_be_laid_out_in_any_way() {
 fn errors_point_at_their_place() {
     let cases = [
         ("", "line 1, column 1: found the end of the program: expected a number, a name or a bracket"),
-        ("x = a", "column 6: found the end of the program: expected `;` or a line end, and then `return`"),
-        ("max(a, 1", "column 9: found the end of the program: expected `)` or `,`"),
+        ("x = a", "column 6: found the end of the program: expected `return` or an operator"),
+        ("x = a + a\n  - 1", "line 2, column 3: found \"-\": expected `return`; to continue a line"),
+        ("a > 1 & u > 1", "need brackets"),
+        ("(a > 1) && (u > 1)", "logical operators"),
+        ("a + select(a > 0, 200, 0)", "200 does not fit i8"),
+        ("select(a > 0, 1 << 40, 0) * (1 << 40)", "does not fit any type"),
+        ("max(a, 1", "column 9: found the end of the program: expected `)`, `,` or an operator"),
         ("a / 2", "column 3: found \"/\""),
         ("a < a < a", "column 7: found \"<\""),
         ("return a\nb = a", "line 2, column 1: found \"b\""),
@@ -115,9 +127,18 @@ fn size_and_nesting_have_limits_that_the_stack_holds() {
     let nested = |depth: usize| format!("{}a{}", "abs(1 | 1 ^ 1 & 1 + 1 * -".repeat(depth), ")".repeat(depth));
     assert_eq!(run(&nested(64)).len(), 1);
     assert_eq!(run(&format!("{}a", "-".repeat(10_000))), [[5, -128, 7]]);
+    let products = format!("x = u64(u)\n{}x", "x = x * x\n".repeat(600));
+    let constants = format!("x = k << 60\n{}u64(x), a", "x = [x, x]\n".repeat(16));
     let doubling = format!("x = k\n{}x", "x = [x, x]\n".repeat(40));
-    for text in [nested(65), "[".repeat(500_000), format!("{}a", "a + ".repeat(20_000)), " ".repeat(2 << 20), doubling]
-    {
+    for text in [
+        nested(65),
+        "[".repeat(500_000),
+        format!("{}a", "a + ".repeat(20_000)),
+        " ".repeat(2 << 20),
+        doubling,
+        products,
+        constants,
+    ] {
         let error = parse(&text).unwrap_err();
         assert!(error.is_limit() && error.to_string().contains("limit of"), "{error}");
     }

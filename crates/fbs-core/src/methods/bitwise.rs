@@ -7,10 +7,26 @@ use crate::{
     params::DELTA,
 };
 
-/// `function` of each two digits. A clear digit that keeps or settles the other costs nothing.
+/// `function` of each two digits. Against clear digits it is free where it is linear, and elsewhere two
+/// digits share a rotation.
 pub(crate) fn combine(builder: &mut Builder, Pair { ty, a, b }: Pair, function: impl Fn(u64, u64) -> u64) -> Number {
-    let digit = |(at, (a, b)): (usize, (Linear, Linear))| of_two(builder, [a, b], [ty.digit_bits(at); 2], &function);
-    Number::of(ty, a.into_iter().zip(b).enumerate().map(digit).collect())
+    let masked = |at: usize| {
+        let (digit, mask) =
+            [(&a[at], &b[at]), (&b[at], &a[at])].into_iter().find(|(_, mask)| mask.as_clear().is_some())?;
+        let (mask, most) = (mask.constant() / DELTA, builder.noise().limit / 25.0);
+        let can_share = digit.as_clear().is_none() && ty.digit_bits(at) == 2 && builder.variance(digit) <= most;
+        (can_share && matches!(mask, 1 | 2)).then_some((at, digit, mask))
+    };
+    let (masked, mut digits): (Vec<_>, _) = ((0..ty.digits()).filter_map(masked).collect(), vec![None; ty.digits()]);
+    for &[(low_at, low, low_mask), (high_at, high, high_mask)] in masked.as_chunks().0 {
+        let both = |both: u64| function(both % 4, low_mask) + 4 * function(both / 4, high_mask);
+        let mut made = Selector::opaque(high * 4 + low, 16).tabulate(builder, 2, both);
+        (digits[high_at], digits[low_at]) = (made.pop(), made.pop());
+    }
+    let digit = |(at, made): (usize, Option<Linear>)| {
+        made.unwrap_or_else(|| of_two(builder, [a[at].clone(), b[at].clone()], [ty.digit_bits(at); 2], &function))
+    };
+    Number::of(ty, digits.into_iter().enumerate().map(digit).collect())
 }
 
 /// `number >> amount`, for a result that is not constant. An even amount only drops digits.

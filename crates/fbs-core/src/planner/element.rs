@@ -76,7 +76,10 @@ impl Element<'_> {
             return Ok(None);
         }
 
-        let ids = &item.operands[usize::from(function == Function::Lut)..];
+        let mut ids = item.operands[usize::from(function == Function::Lut)..].to_vec();
+        if matches!(function, Function::Min | Function::Max) && self.is_tested_as_less(ids[1], ids[0]) {
+            ids.reverse();
+        }
         let mut operands: Vec<Number> = ids.iter().map(|&operand| self.number(draft, operand)).collect();
         let is_output = |&reader: &usize| matches!(self.items[reader].op, Op::Store { is_plain_output: true, .. });
         let is_last = item.readers.iter().all(is_output);
@@ -139,6 +142,16 @@ impl Element<'_> {
             }
         }
         Some(total)
+    }
+
+    /// Whether a step finds out `a < b`, which a minimum or maximum can then share.
+    fn is_tested_as_less(&self, a: usize, b: usize) -> bool {
+        let tests = |reader: &Item| match reader.function() {
+            Some(Function::Less | Function::GreaterEqual) => reader.operands == [a, b],
+            Some(Function::Greater | Function::LessEqual) => reader.operands == [b, a],
+            _ => false,
+        };
+        self.items[a].readers.iter().any(|&reader| tests(&self.items[reader]))
     }
 
     fn may_wait(&self, item: &Item) -> bool {

@@ -101,7 +101,20 @@ impl ProgramBuilder {
             Cast(_) | Slice { .. } | Concat | Sum if (ty, len) == (last, lens[0]) => Ok(operands[0]),
             Least | Greatest | Sort | SortBy | TopK(_) if longest == 1 => Ok(operands[operands.len() - 1]),
             ArgMin | ArgMax if longest == 1 => self.constant(ty, &[0]),
-            Dot if !has_weights || lens.contains(&1) => {
+            Dot if exact.and_then(Bounds::single).is_some() => {
+                self.constant(ty, &Vec::from_iter(exact.and_then(Bounds::single)))
+            }
+            Dot if lens.contains(&1) => {
+                let [scalar, vector] = if lens[0] == 1 { [0, 1] } else { [1, 0] }.map(|at| operands[at]);
+                let factors = [self.apply(Sum, &[vector])?, scalar];
+                let widened = [self.apply(Cast(ty), &factors[..1])?, self.apply(Cast(ty), &factors[1..])?];
+                self.apply(Mul, &widened)
+            }
+            Sum if self.weighted(ids[0]).is_some() => {
+                let total = self.apply(Dot, &Vec::from_iter(self.weighted(ids[0]).into_iter().flatten()))?;
+                self.apply(Cast(ty), &[total])
+            }
+            Dot if !has_weights => {
                 let widened = [self.apply(Cast(ty), &operands[..1])?, self.apply(Cast(ty), &operands[1..])?];
                 let products = self.apply(Mul, &widened)?;
                 let total = self.apply(Sum, &[products])?;
@@ -113,7 +126,9 @@ impl ProgramBuilder {
 
     /// The program that gives these vectors. It needs an input, which says whose key it runs under.
     pub fn finish(self, outputs: &[Expr]) -> Result<Program> {
-        Ok(Program { body: Body::Graph(Arc::new(self.graph(outputs)?)), method: Method::Auto, is_refreshed: false })
+        let graph = self.graph(outputs)?;
+        graph.check_size()?;
+        Ok(Program { body: Body::Graph(Arc::new(graph)), method: Method::Auto, is_refreshed: false })
     }
 
     pub(super) fn graph(self, outputs: &[Expr]) -> Result<Graph> {
@@ -147,10 +162,23 @@ impl ProgramBuilder {
         Some(self.nodes[expr.node].constant()?)
     }
 
+    pub(crate) fn bounds(&self, expr: Expr) -> Bounds {
+        self.nodes[expr.node].bounds
+    }
+
     /// Bounds the work on clear values, which no other limit does.
     pub(crate) fn spend(&mut self, values: usize) -> Result<()> {
         self.values += values;
         within("clear values and operands in a program", self.values, MAX_CLEAR_VALUES)
+    }
+
+    /// The factors of a product by clear weights that never wraps. Its sum is their dot product.
+    fn weighted(&self, id: usize) -> Option<[Expr; 2]> {
+        let Kind::Apply(Function::Mul, factors) = &self.nodes[id].kind else { return None };
+        let [vector, weights] = [0, 1].map(|at| &self.nodes[factors[at]]);
+        let is_exact = weights.constant().is_some() && vector.bounds.times(weights.bounds)?.fits(vector.ty);
+        let expr = |node: usize| Expr { builder: self.id, node, ty: vector.ty, len: self.nodes[node].len };
+        is_exact.then(|| [expr(factors[0]), expr(factors[1])])
     }
 
     fn dot_bounds(&self, vector: usize, weights: usize) -> Option<Bounds> {

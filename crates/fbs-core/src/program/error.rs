@@ -59,6 +59,16 @@ pub enum PlanError {
     NameTwice(String),
     #[error("{0} must be one clear number, and not negative")]
     NotCount(&'static str),
+    #[error(
+        "{value} does not fit {ty}, which it takes from the operand beside it: expected {} to {}, or a cast to a wider type",
+        ty.min(),
+        ty.max()
+    )]
+    ConstantType { value: i128, ty: IntType },
+    #[error(
+        "the clear constants take {bytes} bytes, past the limit of {limit}: give the longest as an encrypted input"
+    )]
+    ConstantsTooLarge { bytes: usize, limit: usize },
     #[error("a constant does not fit any type: the widest has 64 bits")]
     HugeConstant,
     /// Lines and columns count characters, from 1.
@@ -70,7 +80,9 @@ impl PlanError {
     pub(crate) fn is_limit(&self) -> bool {
         match self {
             Self::InText { cause, .. } => cause.is_limit(),
-            other => matches!(other, Self::TooLarge { .. } | Self::PlanTooLarge { .. }),
+            other => {
+                matches!(other, Self::TooLarge { .. } | Self::PlanTooLarge { .. } | Self::ConstantsTooLarge { .. })
+            }
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Function, PlanError};
+use super::{Function, PlanError, within};
 use crate::{IntType, Result, Shape, bounds::Bounds};
 
 /// Its inputs, and what its outputs need. Each node comes after those that it reads.
@@ -23,6 +23,25 @@ impl Graph {
 
     pub(super) fn definitions(&self) -> Vec<Definition<'_>> {
         self.nodes.iter().map(Node::definition).collect()
+    }
+
+    /// What can be told at once of whether it can be sent and planned.
+    pub(super) fn check_size(&self) -> Result<()> {
+        let value_bytes = |&value: &i128| Bounds::only(value).bits().div_ceil(7) as usize;
+        let bytes =
+            self.nodes.iter().filter_map(Node::constant).flat_map(|values| values.iter().map(value_bytes)).sum();
+        if bytes > MAX_CONSTANT_BYTES {
+            return Err(PlanError::ConstantsTooLarge { bytes, limit: MAX_CONSTANT_BYTES }.into());
+        }
+        let digits = |&node: &usize| self.nodes[node].bounds.bits().div_ceil(2) as usize;
+        let size = |(function, operands): (Function, &[usize])| match function {
+            Function::Slice { .. } | Function::Concat | Function::Cast(_) => 0,
+            Function::Mul if self.nodes[operands[1]].constant().is_none() => {
+                operands.iter().map(digits).product::<usize>().div_ceil(2)
+            }
+            _ => operands.iter().map(digits).max().unwrap_or(0),
+        };
+        within("digits in the steps of a program", self.steps().map(size).sum(), MAX_STEP_DIGITS)
     }
 
     pub(super) fn check_inputs(&self, inputs: &[Shape]) -> Result<()> {
@@ -103,3 +122,8 @@ pub enum Definition<'a> {
     /// A function of earlier vectors, by their positions.
     Apply { function: Function, operands: &'a [usize] },
 }
+
+/// With the rest of a job's header, they must fit one message of 1 MiB.
+const MAX_CONSTANT_BYTES: usize = 900_000;
+/// About what the planner's own limit allows, which takes seconds to reach.
+const MAX_STEP_DIGITS: usize = 1 << 18;

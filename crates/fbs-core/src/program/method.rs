@@ -77,7 +77,8 @@ impl Method {
                 (Max | Greatest, TreeMv) if is_wide => (too_wide, Tree),
                 (Compare | Relu | Lut, TreeMv) => ("a multi-value bootstrap reads only clear tables", Tree),
                 (Compare | Relu | Lut | Max | Greatest | Sort, _) => continue,
-                _ => ("it is made of chains of carries", Chaining),
+                (Function::Add, _) => ("it is made of chains of carries", Chaining),
+                _ => ("only compare, relu, max, sort and lut have a tree", Chaining),
             };
             return Err(self.refusal(function, reason, instead));
         }

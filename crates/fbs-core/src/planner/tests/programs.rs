@@ -117,6 +117,10 @@ fn the_planner_shares_what_it_can() {
     assert_eq!(cost("u16(n) < 16, a[2:], ~a, a << 2, a >> 4, u32(a), u8(a)"), 0);
     assert!(2 * cost("sum(a)") < 15 * cost("a[0] + b[0]"), "delayed carries");
     assert!(2 * cost("top_k(a, 2), argmax(a)") < cost("sort(a)"));
+    assert_eq!(cost("max(a, b), a > b"), cost("max(a, b), a < b"));
+    assert!(cost("dot(a, 3)").max(cost("sum(u18(a) * 3)")) < 2 * cost("sum(a)"));
+    assert_eq!(cost("n + select(c, 1, 2) * 3"), cost("n + select(c, u4(1), 2) * 3"));
+    assert_eq!(2 * cost("a & 0x5555"), cost("a & b"));
     assert!(cost("a == 0") < cost("a == b"));
     let constants: Vec<u64> = (1..=16).map(|at| at * 40_503 % 65_536).collect();
     for operator in ["+", "*", "<", "&"] {
@@ -126,7 +130,7 @@ fn the_planner_shares_what_it_can() {
 
 #[test]
 fn a_plan_past_its_limit_is_refused() {
-    let (program, shapes) = parse(&format!("{}a", "a = a * a + 1\n".repeat(5000)), &[("a", "u64", 1)]);
+    let (program, shapes) = parse(&format!("{}a", "a = sort(a) + 1\n".repeat(300)), &[("a", "u16", 4096)]);
     let error = Plan::new(&program, &shapes, PARAMS, 1).unwrap_err();
     assert!(error.is_limit() && error.to_string().contains("limit of"), "{error}");
 }
