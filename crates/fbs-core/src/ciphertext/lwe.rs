@@ -14,8 +14,7 @@ impl Ciphertext {
             return Err(ValueError::NotLwes { ty }.into());
         }
         let stated = Shape::new(ty, lwes.len() / ty.digits(), variance)?;
-        let rounding = (N + 1) as f64 * 4f64.powi(-8 * LWE_BYTES as i32) / 12.0;
-        let shape = Shape::new(ty, stated.len(), variance + rounding)?;
+        let shape = Shape::new(ty, stated.len(), variance + rounding_variance())?;
         let chunk_len = ChunkLayout::Lwe.most_digits() / ty.digits();
         let chunk = |(index, lwes): (usize, &[&[u64]])| {
             let (start, count) = (index * chunk_len, lwes.len() / ty.digits());
@@ -37,4 +36,9 @@ impl Ciphertext {
             })
         })
     }
+}
+
+/// What storing a ciphertext in the LWE layout adds to its noise.
+pub(super) fn rounding_variance() -> f64 {
+    (N + 1) as f64 * 4f64.powi(-8 * LWE_BYTES as i32) / 12.0
 }

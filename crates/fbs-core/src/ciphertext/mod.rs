@@ -3,6 +3,7 @@
 mod chunk;
 mod header;
 mod lwe;
+mod range;
 mod shape;
 #[cfg(test)]
 mod tests;
