@@ -11,6 +11,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use crate::failure::Failure;
+use crate::job::LONG_WORK;
 use crate::limits::{Bound, Limits, Resource};
 use crate::tenant::Tenant;
 use wait::Contenders;
@@ -55,6 +56,11 @@ impl Admission {
     pub(crate) fn check_amount(&self, resource: Resource, amount: u64) -> Result<(), Failure> {
         let exceeded = self.limits.exceeded(resource, amount.into(), amount.into());
         exceeded.map_or(Ok(()), |bound| Err(Failure::TooLarge { found: amount, bound }))
+    }
+
+    /// Refuses if what is held already is past a limit.
+    pub(crate) fn check_held(&self, tenant: &Tenant, resource: Resource) -> Result<(), Failure> {
+        self.check(&self.ledger.lock(), tenant, resource, 0)
     }
 
     /// Learns from a finished job how long a unit of work takes here.
@@ -102,7 +108,10 @@ impl Admission {
     fn check_contender(&self, ledger: &Ledger, tenant: &Tenant, work: u64) -> Result<(), Failure> {
         self.check_job_size(work)?;
         self.check_amount(Resource::QueuedWork, work)?;
-        self.check(ledger, tenant, Resource::QueuedWork, work)?;
+        // A long job may fill this limit by itself. Short ones are bounded by their wait and their number.
+        if work > LONG_WORK || !ledger.tenants.values().any(|account| account.contenders.has_long_job()) {
+            self.check(ledger, tenant, Resource::QueuedWork, work)?;
+        }
         let (seconds_per_work, limit) = (self.seconds_per_work(ledger), self.limits.max_wait.as_secs_f64());
         let own = ledger.tenants.get(tenant).map(|account| &account.contenders);
         let others = ledger.tenants.iter().filter(|(other, _)| *other != tenant).map(|(_, other)| &other.contenders);

@@ -66,7 +66,7 @@ async fn run(
     ticket.take(Resource::BytesInFlight, header.memory_bytes())?;
     state.admission.check_work(tenant, state.planner.known_work(&header).unwrap_or(1))?;
     ticket.take(Resource::Jobs, 1)?;
-    state.keys.find(&header.key).await?;
+    state.cache.confirm(&header.key).await?;
 
     let (planned, mut ticket) = state.planner.plan(&header, state.pool.idle_workers(), ticket).await?;
     ticket.take(Resource::BytesInFlight, planned.memory_bytes(&header))?;
@@ -76,7 +76,9 @@ async fn run(
     let lease = state.cache.lease(&header.key, planned.work > LONG_WORK).await?;
     let mut client = Client { replies, ticket, stall_timeout: state.config.limits.stall_timeout };
     let stats = job::compute(state, &header, &planned, lease, inputs, &mut client).await?;
-    state.metrics.observe_job(op, arrived.elapsed(), Duration::ZERO, &stats);
+    let (took, rotations) = (arrived.elapsed(), stats.rotations);
+    state.metrics.observe_job(op, took, Duration::ZERO, &stats);
+    tracing::info!(%tenant, op = *op, key = %header.key.id, rotations, ?took, "job done");
     Ok(stats)
 }
 

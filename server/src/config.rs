@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use fbs_core::{Backend, Params};
 
+use crate::detached::Nats;
 use crate::limits::Limits;
+use crate::store::Bucket;
 
 /// How to run a [`Server`](crate::Server). Start from `Config::default()` and set what differs.
 #[derive(Clone, Debug)]
@@ -19,6 +21,10 @@ pub struct Config {
     pub metrics_listen: Option<SocketAddr>,
     /// The folder that keeps keys and detached jobs. Default: none, so they last until the server stops.
     pub store: Option<PathBuf>,
+    /// An S3 bucket that keeps them in place of a folder. Default: none.
+    pub bucket: Option<Bucket>,
+    /// The queue that servers with one store share. Default: none, so this server has its own.
+    pub queue: Option<Nats>,
     /// The token file, which is read again when it changes. Default: none, so every caller is the
     /// tenant `default`.
     pub tokens: Option<PathBuf>,
@@ -49,6 +55,11 @@ impl Config {
         }
         if self.workers > Self::MAX_WORKERS {
             return Err(format!("{} workers is past the limit of {}", self.workers, Self::MAX_WORKERS));
+        }
+        match (&self.store, &self.bucket, &self.queue) {
+            (Some(_), Some(_), _) => return Err("a server has one store, not a folder and a bucket".to_owned()),
+            (None, None, Some(_)) => return Err("servers that share a queue need a store to share".to_owned()),
+            (_, _, queue) => queue.iter().try_for_each(Nats::check)?,
         }
         self.limits.check()?;
         let smallest = Params::all().iter().map(|params| params.memory_bytes() as u64).min().unwrap_or(0);
@@ -81,6 +92,8 @@ impl Default for Config {
             listen: (Ipv4Addr::LOCALHOST, 0).into(),
             metrics_listen: None,
             store: None,
+            bucket: None,
+            queue: None,
             tokens: None,
             tls: None,
             insecure: false,

@@ -18,6 +18,7 @@ pub(crate) use gate::{Caller, Gate};
 pub(crate) use inbound::Inbound;
 pub(crate) use listener::serve_grpc;
 pub(crate) use probes::serve_probes;
+pub(crate) use tls::crypto_provider;
 use watched::Watched;
 
 /// The files that say who the server is and who may call it.

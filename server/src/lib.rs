@@ -36,6 +36,8 @@ mod tenant;
 mod tokens;
 
 pub use config::{Config, Tls};
+pub use detached::Nats;
 pub use limits::{Limits, Quota};
 pub use server::{Server, StartError};
+pub use store::Bucket;
 pub use tokens::{NewToken, TokenError, TokenFile, TokenInfo};

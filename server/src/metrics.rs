@@ -20,8 +20,8 @@ pub(crate) struct Metrics {
     jobs: Family<[(&'static str, String); 2], Counter>,
     failures: Family<[(&'static str, String); 1], Counter>,
     refusals: Family<[(&'static str, String); 1], Counter>,
-    job_duration: Family<[Label; 1], Histogram>,
-    queue_wait: Family<[Label; 1], Histogram>,
+    job_duration: Family<[(&'static str, String); 1], Histogram>,
+    queue_wait: Family<[(&'static str, String); 1], Histogram>,
     rotations: Counter,
     expected_wrong_results: Counter<f64, AtomicU64>,
     queued_work: Gauge<f64, AtomicU64>,
@@ -33,7 +33,12 @@ pub(crate) struct Metrics {
     stored_jobs: Gauge,
     stored_job_bytes: Gauge,
     key_cache: Gauge,
+    key_cache_limit: Gauge,
     key_loads: Counter,
+    shards: Counter,
+    retries: Counter,
+    store_up: Gauge,
+    queue_up: Gauge,
     connections: Gauge,
     connections_dropped: Family<[Label; 1], Counter>,
     reload_failing: Family<[Label; 1], Gauge>,
@@ -85,6 +90,11 @@ impl Metrics {
             stored_job_bytes: add(r, "stored_job_bytes", "Room reserved for them", Gauge::default()),
             key_cache: add(r, "key_cache_bytes", "Memory of the loaded keys", Gauge::default()),
             key_loads: add(r, "key_loads", "Keys read from the store and expanded", Counter::default()),
+            key_cache_limit: add(r, "key_cache_limit_bytes", "The most that they may take", Gauge::default()),
+            shards: add(r, "shards", "Shards of detached jobs done", Counter::default()),
+            retries: add(r, "job_retries", "Detached jobs or shards started again after a fault", Counter::default()),
+            store_up: add(r, "store_up", "1 if the last look at the store succeeded", Gauge::default()),
+            queue_up: add(r, "queue_up", "1 while the queue is connected", Gauge::default()),
             connections: add(r, "connections", "Open gRPC connections", Gauge::default()),
             connections_dropped: add(r, "connections_dropped", "Connections that the server cut", Family::default()),
             reload_failing: add(r, "reload_failing", "1 while changed files cannot be read", Family::default()),
@@ -132,13 +142,21 @@ impl Metrics {
         OpenConnection(&self.connections)
     }
 
+    pub(crate) fn count_shard(&self) {
+        self.shards.inc();
+    }
+
+    pub(crate) fn count_retry(&self) {
+        self.retries.inc();
+    }
+
     pub(crate) fn count_rotations(&self, rotations: u64) {
         self.rotations.inc_by(rotations);
     }
 
     /// `in_backlog` is how long a detached job waited before it was started.
-    pub(crate) fn observe_job(&self, op: &'static str, duration: Duration, in_backlog: Duration, stats: &Stats) {
-        let labels = [("op", op)];
+    pub(crate) fn observe_job(&self, op: &str, duration: Duration, in_backlog: Duration, stats: &Stats) {
+        let labels = [("op", op.to_owned())];
         self.job_duration.get_or_create(&labels).observe(duration.as_secs_f64());
         self.queue_wait.get_or_create(&labels).observe(in_backlog.as_secs_f64() + stats.queue_seconds);
         self.expected_wrong_results.inc_by(stats.log2_failure.exp2());
@@ -167,6 +185,9 @@ impl Metrics {
         self.workers.set(state.config.workers as i64);
         self.workers_busy.set(state.pool.busy_workers() as i64);
         self.key_cache.set(state.cache.bytes() as i64);
+        self.key_cache_limit.set(state.config.limits.key_cache_bytes.try_into().unwrap_or(i64::MAX));
+        self.store_up.set(state.jobs.store_is_up().into());
+        self.queue_up.set(state.jobs.queue_is_up().into());
         let mut text = String::new();
         encode(&mut text, &self.registry).expect("writing to a string cannot fail");
         text

@@ -10,7 +10,7 @@ use std::time::Duration;
 use fbs_core::Evaluator;
 use fbs_proto::v1::fbs_service_server::SERVICE_NAME;
 use tokio::net::TcpListener;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tonic_health::ServingStatus;
@@ -18,7 +18,7 @@ use tonic_health::server::HealthReporter;
 
 use crate::admission::Admission;
 use crate::config::Config;
-use crate::detached::{self, Jobs};
+use crate::detached::{self, Jobs, Nats};
 use crate::edge::{self, Credentials, Gate};
 use crate::job::Planner;
 use crate::keys::{KeyCache, KeyStore, Lease};
@@ -67,6 +67,8 @@ impl Server {
             server.loops.spawn(edge::serve_probes(Arc::clone(&state), listener));
         }
         server.loops.spawn(detached::dispatch(Arc::clone(&state)));
+        server.loops.spawn(detached::follow_store(Arc::clone(&state)));
+        server.loops.spawn(detached::follow_peers(Arc::clone(&state)));
         server.loops.spawn(detached::expire(Arc::clone(&state)));
         server.grpc.spawn(edge::serve_grpc(Gate::new(state, health_service), grpc));
         Ok(server)
@@ -156,6 +158,15 @@ pub enum StartError {
         /// The store's error.
         cause: Box<dyn Error + Send + Sync>,
     },
+    /// The bucket or the queue does not answer, or refuses this server.
+    #[error("cannot use {service}: {cause}")]
+    #[non_exhaustive]
+    Service {
+        /// Which it is.
+        service: String,
+        /// Its error.
+        cause: Box<dyn Error + Send + Sync>,
+    },
     /// The system refused a thread.
     #[error("cannot start the workers: {0}")]
     Workers(io::Error),
@@ -163,42 +174,67 @@ pub enum StartError {
 
 async fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr), StartError> {
     let failed = |cause| StartError::Bind { address, cause };
-    let listener = TcpListener::bind(address).await.map_err(failed)?;
+    let start = Instant::now();
+    let listener = loop {
+        match TcpListener::bind(address).await {
+            // A server that was just killed holds its port until its memory is freed.
+            Err(error) if error.kind() == io::ErrorKind::AddrInUse && start.elapsed() < BIND_WAIT => {
+                sleep(BIND_WAIT / 50).await;
+            }
+            bound => break bound.map_err(failed)?,
+        }
+    };
     let bound = listener.local_addr().map_err(failed)?;
     Ok((listener, bound))
 }
 
 async fn open(config: Config, credentials: Credentials) -> Result<Arc<State>, StartError> {
-    let folder = config.store.clone();
-    let unusable = |cause| StartError::Store { folder: folder.clone().unwrap_or_default(), cause };
-    let store = match &folder {
-        None => Store::in_memory(),
-        Some(folder) => Store::in_folder(folder).await.map_err(unusable)?,
+    let (folder, url) = (config.store.clone(), config.bucket.as_ref().map(|bucket| bucket.url.clone()));
+    let unusable = |cause| match &url {
+        Some(url) => StartError::Service { service: format!("the store {url}"), cause },
+        None => StartError::Store { folder: folder.clone().unwrap_or_default(), cause },
     };
+    let store = match (&folder, &config.bucket) {
+        (None, None) => Store::in_memory(),
+        (Some(folder), _) => Store::in_folder(folder, config.queue.is_some()).await.map_err(unusable)?,
+        (_, Some(bucket)) => {
+            let store = Store::in_bucket(bucket).map_err(StartError::Config)?;
+            store.check_bucket().await.map_err(unusable)?;
+            store
+        }
+    };
+    let (admission, draining) = (Admission::new(config.limits.clone(), config.workers), CancellationToken::new());
+    let jobs = Jobs::open(&config, store.clone(), Arc::clone(&admission), draining.clone()).await.map_err(|cause| {
+        let hosts = config.queue.as_ref().map(Nats::hosts).unwrap_or_default();
+        StartError::Service { service: format!("the queue at {hosts}"), cause }
+    })?;
     let (limits, backend) = (&config.limits, config.backend);
     let new_runner = move || {
         let mut evaluator = Evaluator::new(backend);
         move |lease: &Lease, tasks| evaluator.run(lease.key(), tasks)
     };
-    let keys = Arc::new(KeyStore::new(store.clone(), limits.clone()));
+    let keys = Arc::new(KeyStore::new(store, limits.clone()));
     let state = Arc::new(State {
         credentials,
-        admission: Admission::new(limits.clone(), config.workers),
+        admission,
         cache: KeyCache::new(Arc::clone(&keys), limits),
         keys,
         planner: Planner::new(config.workers),
         pool: Pool::start(config.workers, new_runner).map_err(StartError::Workers)?,
-        jobs: Jobs::new(store, config.workers),
+        jobs,
         metrics: Metrics::new(),
         work: TaskTracker::new(),
         unready: CancellationToken::new(),
-        draining: CancellationToken::new(),
+        draining,
         stopping: CancellationToken::new(),
         config,
     });
+    let unless_recovered = state.draining.clone().drop_guard();
     detached::recover(&state).await.map_err(|failure| unusable(failure.into_cause()))?;
+    unless_recovered.disarm();
     Ok(state)
 }
 
+const BIND_WAIT: Duration = Duration::from_secs(3);
 const GOAWAY_WAIT: Duration = Duration::from_secs(1);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);

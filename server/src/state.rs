@@ -4,6 +4,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
+use futures_util::future::OptionFuture;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -65,7 +66,7 @@ impl State {
         tokio::select! {
             biased;
             () = self.stopping.cancelled() => Err(Failure::ShuttingDown),
-            Some(()) = async { Some(sleep_until(deadline?).await) } => Err(Failure::DeadlineExceeded),
+            Some(()) = OptionFuture::from(deadline.map(sleep_until)) => Err(Failure::DeadlineExceeded),
             result = AssertUnwindSafe(call).catch_unwind() => result.unwrap_or(Err(Failure::Panicked)),
         }
     }

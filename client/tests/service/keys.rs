@@ -49,6 +49,8 @@ async fn a_damaged_stored_key_is_named_and_an_upload_mends_it() {
     fs::write(&path, bytes).unwrap();
 
     assert_eq!(refusal_under(&KEYS, &client).await, Some(Reason::StoredKeyDamaged));
+    let submitted = client.submit(&auto(Operation::Relu), &[KEYS.encrypt("i4", &[1])]).await;
+    assert_eq!(submitted.unwrap_err().reason(), Some(Reason::StoredKeyDamaged));
     assert_eq!(metric(&server, "fbs_key_cache_bytes").await, 0.0);
     client.upload_key(&KEYS.evaluation).await.unwrap();
     KEYS.assert_served_by(&client).await;

@@ -92,3 +92,11 @@ fn a_flood_is_cut_at_the_wait_and_gets_no_other_tenant_refused() {
     // The second tenant gets half the workers, so half as many of its jobs fit in the same wait.
     assert_eq!(flood(&admission, "b").len(), 17);
 }
+
+#[test]
+fn a_job_that_fills_the_limit_on_queued_work_keeps_out_no_short_one() {
+    let admission = admission(|limits| limits.per_tenant.max_queued_work = 10_000);
+    let _long = job(&admission, "a", 10_000).unwrap();
+    assert!(job(&admission, "a", 30).is_ok());
+    assert!(job(&admission, "a", 3000).err().unwrap().message().contains("--tenant-max-queued-work"));
+}

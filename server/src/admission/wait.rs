@@ -10,6 +10,8 @@
 
 use std::collections::HashMap;
 
+use crate::job::LONG_WORK;
+
 /// The work left in one tenant's jobs, by ticket.
 #[derive(Default)]
 pub(super) struct Contenders {
@@ -20,6 +22,10 @@ pub(super) struct Contenders {
 impl Contenders {
     pub(super) fn work(&self) -> f64 {
         self.attached.values().chain(self.detached.values()).sum()
+    }
+
+    pub(super) fn has_long_job(&self) -> bool {
+        self.attached.values().any(|&left| left > LONG_WORK as f64)
     }
 
     pub(super) fn remove(&mut self, ticket: u64) {

@@ -1,13 +1,17 @@
 //! What a tenant can ask of its stored jobs.
 
+use std::time::Duration;
+
 use fbs_proto::v1::get_job_result_response::Part;
 use fbs_proto::v1::{self, JobState};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 
 use super::end;
-use super::index::Position;
-use super::record::{Ending, Job, JobId, JobName};
+use super::index::{Notice, Position, Source};
+use super::record::{self, Ending, Job, JobId, JobName, JobRun};
+use super::store::Piece;
 use crate::failure::Failure;
+use crate::limits::Bound;
 use crate::metrics::JobOutcome;
 use crate::state::State;
 use crate::tenant::Tenant;
@@ -20,11 +24,24 @@ pub(crate) async fn describe(state: &State, name: &JobName) -> Result<v1::JobInf
 
 pub(super) async fn info_of(state: &State, job: &Job) -> Result<v1::JobInfo, Failure> {
     let mut info = job.info(state.config.limits.job_retention);
-    if job.ending.is_none() {
-        if let Some(progress) = state.jobs.index.progress(job) {
-            (info.state, info.progress) = (JobState::Running.into(), Some(progress));
-        }
-        info.attempts = state.jobs.store.attempts(job).await?;
+    if job.ending.is_some() {
+        return Ok(info);
+    }
+    let (jobs, run, total) = (&state.jobs, job.run(), info.progress.unwrap_or_default().rotations_total);
+    let of_total = |done: u64| v1::Progress { rotations_done: done.min(total), rotations_total: total };
+    let progress = if let Some(shards) = &job.submission.shards {
+        let pieces = jobs.store.pieces(&run).await?;
+        let has_started = pieces.iter().any(|piece| matches!(piece, Piece::Attempts(_) | Piece::Shard(_)));
+        info.attempts = has_started.into();
+        has_started.then(|| of_total(total * Piece::shards_among(&pieces) as u64 / u64::from(shards.count())))
+    } else {
+        let attempts = jobs.store.attempts(&run, 0).await?;
+        let runs_elsewhere = jobs.store.is_shared() && record::since(attempts.running_unix_millis) < SILENT_RUN;
+        info.attempts = attempts.count;
+        jobs.index.progress(&run).or(runs_elsewhere.then(|| of_total(attempts.rotations_done)))
+    };
+    if progress.is_some() {
+        (info.state, info.progress) = (JobState::Running.into(), progress);
     }
     Ok(info)
 }
@@ -67,8 +84,8 @@ pub(crate) async fn cancel(state: &State, name: &JobName) -> Result<v1::JobInfo,
     let _lock = state.jobs.lock(name).await;
     let job = store.read(name).await?;
     if job.ending.is_none() {
-        let ending = Ending::now(JobState::Cancelled, store.attempts(&job).await?);
-        end(state, &job, ending, JobOutcome::Cancelled).await?;
+        let ending = Ending::now(JobState::Cancelled, info_of(state, &job).await?.attempts);
+        end(state, store, &job, &ending, JobOutcome::Cancelled).await?;
         tracing::info!(tenant = %name.tenant, job = %name.id, "job cancelled");
     }
     info_of(state, &store.read(name).await?).await
@@ -76,36 +93,37 @@ pub(crate) async fn cancel(state: &State, name: &JobName) -> Result<v1::JobInfo,
 
 pub(crate) async fn delete(state: &State, name: &JobName) -> Result<(), Failure> {
     let _lock = state.jobs.lock(name).await;
-    remove(state, name).await?;
+    let (run, cut_short) = match state.jobs.store.read(name).await {
+        Ok(job) => (job.run(), job.ending.is_none().then_some(job.submission.info.op)),
+        Err(Failure::StoredJobDamaged(_)) => (JobRun::damaged(name), None),
+        Err(failure) => return Err(failure),
+    };
+    remove(state, &run).await?;
+    if let Some(op) = cut_short {
+        state.metrics.count_job(&op, JobOutcome::Cancelled);
+    }
     tracing::info!(tenant = %name.tenant, job = %name.id, "job deleted");
     Ok(())
 }
 
-/// Call it under the job's lock.
-pub(super) async fn remove(state: &State, name: &JobName) -> Result<(), Failure> {
+/// Succeeds too if the job has gone already. Call it under the job's lock.
+pub(super) async fn remove(state: &State, run: &JobRun) -> Result<(), Failure> {
     let jobs = &state.jobs;
-    let job = match jobs.store.read(name).await {
-        Ok(job) => Some(job),
-        Err(Failure::StoredJobDamaged(_)) => None,
-        Err(unknown @ Failure::UnknownJob(_)) => {
-            jobs.index.remove(name);
-            return Err(unknown);
-        }
+    if !jobs.store.claim_removal(run).await? {
+        let bound = Bound::fixed("removal of a job at a time", 1);
+        return Err(Failure::Busy { bound, retry_after: Duration::from_secs(1) });
+    }
+    let is_there = match jobs.store.read(&run.name).await {
+        Ok(job) => job.run() == *run,
+        Err(Failure::StoredJobDamaged(_)) => true,
+        Err(Failure::UnknownJob(_)) => false,
         Err(failure) => return Err(failure),
     };
-    jobs.store.remove_submission(name).await?;
-    jobs.index.remove(name);
-    let Some(job) = job else {
-        for (_, object) in jobs.store.list_data(Some(&name.tenant)).await?.iter().filter(|(owner, _)| owner == name) {
-            jobs.store.discard(&object.location).await;
-        }
-        return Ok(());
-    };
-    if job.ending.is_none() {
-        state.metrics.count_job(&job.submission.info.op, JobOutcome::Cancelled);
-        jobs.queue.withdraw(&job.queued());
+    if is_there {
+        jobs.store.remove_submission(&run.name).await?;
     }
-    jobs.store.remove_data(&job).await;
+    jobs.announce(Notice::Removed(run.clone()), Source::Store).await;
+    jobs.store.remove_data(run, |_| true).await;
     Ok(())
 }
 
@@ -118,7 +136,9 @@ pub(crate) async fn result(
     let job = state.jobs.store.read(name).await?;
     let why = match &job.ending {
         Some(ending @ Ending { stats: Some(stats), .. }) => {
-            let (reader, stats) = (state.jobs.store.read_result(&job, ending).await?, Part::Stats(stats.clone()));
+            let (piece, length, stats) =
+                (Piece::Result(ending.result_nonce), ending.result_bytes, Part::Stats(stats.clone()));
+            let reader = state.jobs.store.open(&job.run(), piece, length, length).await?;
             return Ok(stream::try_unfold(Some((reader, stats)), |left| async {
                 let Some((mut reader, stats)) = left else { return Ok(None) };
                 Ok(Some(match reader.next().await? {
@@ -139,5 +159,7 @@ fn parse_position(token: &str) -> Option<Position> {
     Some((time.parse().ok()?, JobId::parse(id)?))
 }
 
+/// A job whose replica has not shown its progress for this long is waiting to start again.
+const SILENT_RUN: Duration = Duration::from_secs(15);
 const MAX_PAGE: usize = 100;
 const READS_AT_ONCE: usize = 4;

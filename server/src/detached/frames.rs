@@ -53,17 +53,34 @@ impl Writer {
         Ok(upload.put_part(std::mem::replace(&mut self.buffer, rest).into()).await?)
     }
 
-    /// Gives the object's length.
-    pub(super) async fn finish(self) -> Result<u64, Failure> {
-        let length = self.sent + self.buffer.len() as u64;
-        match self.upload {
-            None => self.store.put(&self.path, self.buffer.into()).await?,
-            Some(mut upload) => {
-                upload.put_part(self.buffer.into()).await?;
+    pub(super) fn len(&self) -> u64 {
+        self.sent + self.buffer.len() as u64
+    }
+
+    pub(super) fn has_parts(&self) -> bool {
+        self.upload.is_some()
+    }
+
+    /// Gives the object's length. If this fails it may be called again, unless the object has parts.
+    pub(super) async fn finish(&mut self) -> Result<u64, Failure> {
+        match &mut self.upload {
+            None => self.store.put(&self.path, self.buffer.clone().into()).await?,
+            Some(upload) => {
+                upload.put_part(self.buffer.clone().into()).await?;
                 upload.complete().await?
             }
         };
-        Ok(length)
+        self.upload = None;
+        Ok(self.len())
+    }
+}
+
+impl Drop for Writer {
+    /// S3 would keep the parts, unlisted.
+    fn drop(&mut self) {
+        if let (Some(mut upload), Ok(runtime)) = (self.upload.take(), tokio::runtime::Handle::try_current()) {
+            runtime.spawn(async move { upload.abort().await });
+        }
     }
 }
 
@@ -77,8 +94,9 @@ pub(super) struct Reader {
 
 impl Reader {
     /// `length` is what the job's record says, so that an object cut between two frames is noticed.
-    pub(super) async fn open(store: Store, path: Path, job: JobId, length: u64) -> Result<Self, Failure> {
-        let mut reader = Self { store, path, job, buffer: BytesMut::new(), unread: 0..length };
+    /// It reads up to `end`.
+    pub(super) async fn open(store: Store, path: Path, job: JobId, length: u64, end: u64) -> Result<Self, Failure> {
+        let mut reader = Self { store, path, job, buffer: BytesMut::new(), unread: 0..end };
         let size = reader.store.head(&reader.path).await.map_err(|error| reader.failure(error))?.size;
         if size != length || !reader.fill(HEAD.len()).await?.starts_with(HEAD) {
             return Err(reader.damaged());
@@ -87,11 +105,18 @@ impl Reader {
         Ok(reader)
     }
 
+    /// Goes on with the frames in `span`.
+    pub(super) fn seek(&mut self, span: std::ops::Range<u64>) {
+        self.buffer.clear();
+        self.unread = span;
+    }
+
     pub(super) async fn next<M: Message + Default>(&mut self) -> Result<Option<M>, Failure> {
         if self.buffer.is_empty() && self.unread.is_empty() {
             return Ok(None);
         }
-        let length = frame_len(self.fill(LENGTH_BYTES).await?).ok_or_else(|| self.damaged())?;
+        let length = frame_len(self.fill(LENGTH_BYTES).await?).filter(|&length| length <= MAX_FRAME_BYTES);
+        let length = length.ok_or_else(|| self.damaged())?;
         let message = decode(self.fill(length).await?).ok_or_else(|| self.damaged())?;
         self.buffer.advance(length);
         Ok(Some(message))
@@ -111,7 +136,7 @@ impl Reader {
         Ok(&self.buffer[..count])
     }
 
-    fn damaged(&self) -> Failure {
+    pub(super) fn damaged(&self) -> Failure {
         Failure::StoredJobDamaged(self.job)
     }
 
@@ -129,8 +154,7 @@ fn append(bytes: &mut Vec<u8>, message: &impl Message) {
 
 /// The whole length of the frame that starts here.
 fn frame_len(bytes: &[u8]) -> Option<usize> {
-    let length = u32::from_le_bytes(*bytes.first_chunk()?) as usize;
-    (length <= MAX_FRAME_BYTES).then(|| LENGTH_BYTES + length + CHECKSUM_BYTES)
+    (u32::from_le_bytes(*bytes.first_chunk()?) as usize).checked_add(LENGTH_BYTES + CHECKSUM_BYTES)
 }
 
 fn decode<M: Message + Default>(frame: &[u8]) -> Option<M> {
@@ -152,7 +176,7 @@ mod tests {
     use super::*;
 
     async fn read_all(store: &Store, length: u64) -> Result<Vec<Vec<u8>>, Failure> {
-        let mut reader = Reader::open(store.clone(), "object".into(), JobId::random(), length).await?;
+        let mut reader = Reader::open(store.clone(), "object".into(), JobId::random(), length, length).await?;
         let mut messages = Vec::new();
         while let Some(message) = reader.next().await? {
             messages.push(message);
@@ -163,7 +187,7 @@ mod tests {
     #[tokio::test]
     async fn an_object_of_several_parts_appears_only_when_finished() {
         let folder = tempfile::tempdir().unwrap();
-        let store = Store::in_folder(folder.path()).await.unwrap();
+        let store = Store::in_folder(folder.path(), false).await.unwrap();
         let messages: Vec<_> = (0..12).map(|index| vec![index; 1_000_003]).collect();
         let mut writer = Writer::new(store.clone(), "object".into());
         for message in &messages {

@@ -5,7 +5,9 @@ use std::time::{Duration, SystemTime};
 
 use fbs_proto::v1::{self, JobState};
 
-use super::queue::QueuedJob;
+use super::index::Summary;
+use super::queue::Lane;
+use super::shards::Shards;
 use crate::failure::Failure;
 use crate::job::LONG_WORK;
 use crate::tenant::Tenant;
@@ -30,7 +32,7 @@ impl JobId {
         hex::FromHex::from_hex(text).ok().map(Self)
     }
 
-    pub(super) fn shard(self) -> usize {
+    pub(super) fn stripe(self) -> usize {
         self.0[0].into()
     }
 }
@@ -54,6 +56,20 @@ impl JobName {
     }
 }
 
+/// One job for good: an id may be used again once its job is removed, but not with the same nonce.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct JobRun {
+    pub(super) name: JobName,
+    pub(super) nonce: u64,
+}
+
+impl JobRun {
+    /// Stands for a job whose nonce cannot be read.
+    pub(super) fn damaged(name: &JobName) -> Self {
+        Self { name: name.clone(), nonce: 0 }
+    }
+}
+
 pub(super) struct Job {
     pub(super) name: JobName,
     pub(super) submission: Submission,
@@ -65,8 +81,19 @@ impl Job {
         self.submission.work > LONG_WORK
     }
 
-    pub(super) fn queued(&self) -> QueuedJob {
-        QueuedJob { name: self.name.clone(), nonce: self.submission.nonce, is_long: self.is_long() }
+    pub(super) fn run(&self) -> JobRun {
+        JobRun { name: self.name.clone(), nonce: self.submission.nonce }
+    }
+
+    pub(super) fn summary(&self) -> Summary {
+        let (lane, parts) = match &self.submission.shards {
+            Some(shards) => (Lane::Shards, shards.count()),
+            None => (if self.is_long() { Lane::Long } else { Lane::Short }, 1),
+        };
+        let Submission { info, reserved_bytes: bytes, work, .. } = &self.submission;
+        let (run, submitted) = (self.run(), info.submitted_unix_millis);
+        let summary = Summary { run, lane, parts, submitted, ended: None, result_nonce: 0, bytes: *bytes, work: *work };
+        self.ending.iter().fold(summary, Summary::ended_by)
     }
 
     /// As it is when it is not running.
@@ -100,6 +127,7 @@ pub(super) struct Submission {
     pub(super) header_digest: Vec<u8>,
     #[prost(uint64, tag = 4)]
     pub(super) work: u64,
+    /// Of the whole job, or of one shard if it has them.
     #[prost(uint64, tag = 5)]
     pub(super) memory_bytes: u64,
     /// The length of the object that holds its header and inputs.
@@ -108,6 +136,8 @@ pub(super) struct Submission {
     /// The room set aside in the store until it ends.
     #[prost(uint64, tag = 7)]
     pub(super) reserved_bytes: u64,
+    #[prost(message, optional, tag = 8)]
+    pub(super) shards: Option<Shards>,
 }
 
 /// Stored, so a tag keeps its meaning for good.
@@ -136,12 +166,48 @@ impl Ending {
     }
 }
 
+/// How often a part has been started, and how far it is. Stored, so a tag keeps its meaning for good.
+#[derive(Clone, PartialEq, prost::Message)]
+pub(super) struct Attempts {
+    #[prost(uint32, tag = 1)]
+    pub(super) count: u32,
+    /// When it was last known to run, or 0.
+    #[prost(int64, tag = 2)]
+    pub(super) running_unix_millis: i64,
+    #[prost(uint64, tag = 3)]
+    pub(super) rotations_done: u64,
+}
+
+impl Attempts {
+    pub(super) fn running(count: u32, rotations_done: u64) -> Self {
+        Self { count, running_unix_millis: now_millis(), rotations_done }
+    }
+}
+
+/// Stored, so a tag keeps its meaning for good.
+#[derive(Clone, PartialEq, prost::Message)]
+pub(super) struct ShardResult {
+    #[prost(message, required, tag = 1)]
+    pub(super) stats: v1::Stats,
+    /// Of vectors as long as the shard.
+    #[prost(message, repeated, tag = 2)]
+    pub(super) chunks: Vec<v1::VectorChunk>,
+    #[prost(uint32, tag = 3)]
+    pub(super) attempts: u32,
+    #[prost(int64, tag = 4)]
+    pub(super) started_unix_millis: i64,
+}
+
 pub(super) fn nonce() -> u64 {
     getrandom::u64().expect("the system has a random generator")
 }
 
 pub(super) fn now_millis() -> i64 {
     millis(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())
+}
+
+pub(super) fn since(unix_millis: i64) -> Duration {
+    Duration::from_millis(now_millis().saturating_sub(unix_millis).try_into().unwrap_or(0))
 }
 
 pub(super) fn expiry(ended: i64, retention: Duration) -> i64 {

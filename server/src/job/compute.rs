@@ -62,14 +62,12 @@ pub(crate) async fn compute(
     };
 
     state.admission.record_speed(plan.work(), timing.worker_time);
-    let (op, queued, computing) = (header.program.name(), timing.queued, timing.computing);
-    tracing::info!(%tenant, op, key = %header.key.id, rotations = total, ?queued, ?computing, "job done");
     Ok(v1::Stats {
         rotations: total,
         log2_failure: plan.log2_failure(),
         method: v1::Method::from(plan.method()).into(),
-        compute_seconds: computing.as_secs_f64(),
-        queue_seconds: queued.as_secs_f64(),
+        compute_seconds: timing.computing.as_secs_f64(),
+        queue_seconds: timing.queued.as_secs_f64(),
         plan_seconds: planned.took.as_secs_f64(),
         packs: plan.packs(),
         steps: plan.steps().into_iter().map(Into::into).collect(),

@@ -41,7 +41,7 @@ pub(crate) struct Header {
     pub(crate) key: KeyName,
     pub(crate) program: Arc<Program>,
     pub(crate) shapes: Vec<Shape>,
-    sizes: Vec<u64>,
+    pub(crate) sizes: Vec<u64>,
     /// The message, as a detached job stores it.
     pub(crate) encoded: Vec<u8>,
     /// The same for two jobs of one tenant that differ only in their ciphertexts.
@@ -61,6 +61,18 @@ impl Header {
             encoded,
             digest,
         })
+    }
+
+    /// The header of one of this job's shards.
+    pub(crate) fn for_shard(&self, program: Arc<Program>, inputs: &[Ciphertext]) -> Self {
+        Self {
+            key: self.key.clone(),
+            program,
+            shapes: inputs.iter().map(Ciphertext::shape).collect(),
+            sizes: inputs.iter().map(|input| v1::Input::from(input).size_bytes).collect(),
+            encoded: self.encoded.clone(),
+            digest: blake3::hash(self.digest.as_bytes()),
+        }
     }
 
     pub(crate) fn input_bytes(&self) -> u64 {

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use fbs_core::{ExpandedKey, Params};
 use parking_lot::Mutex;
@@ -14,6 +14,7 @@ use tokio::sync::{Notify, OnceCell, Semaphore};
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
+use super::store::Version;
 use super::{KeyName, KeyStore};
 use crate::failure::Failure;
 use crate::limits::{Bound, Limits};
@@ -49,6 +50,39 @@ impl KeyCache {
         }
     }
 
+    /// Fails unless the key is in the store, where another replica may have deleted or replaced it.
+    pub(crate) async fn confirm(&self, name: &KeyName) -> Result<(), Failure> {
+        let is_fresh = |slot: &mut Slot| slot.confirmed.is_some_and(|time| time.elapsed() < CONFIRMED_FOR);
+        if self.with_slot(name, is_fresh) == Some(true) {
+            return Ok(());
+        }
+        let (asked, stored) = (Instant::now(), self.store.find(name).await);
+        let is_stale = match &stored {
+            Err(failure) => matches!(failure, Failure::UnknownKey { .. }),
+            Ok(stored) => {
+                let is_replaced = |slot: &mut Slot| {
+                    slot.confirmed = Some(asked);
+                    slot.cell.get().is_some_and(|(_, version)| version != stored.version())
+                };
+                self.with_slot(name, is_replaced) == Some(true)
+            }
+        };
+        if is_stale {
+            self.forget(name);
+        }
+        stored.map(drop)
+    }
+
+    /// Fails unless the stored key is whole, for a job whose client will not be there to upload it again.
+    pub(crate) async fn verify(&self, name: &KeyName) -> Result<(), Failure> {
+        let stored = self.store.find(name).await?;
+        if self.store.is_known_sound(&stored) {
+            return Ok(());
+        }
+        let _turn = self.loading.acquire().await;
+        if self.store.is_known_sound(&stored) { Ok(()) } else { self.store.read(name).await.map(drop) }
+    }
+
     /// The key, loaded once however many ask for it together.
     pub(crate) async fn lease(self: &Arc<Self>, name: &KeyName, is_long: bool) -> Result<Lease, Failure> {
         self.check_fits(name.params)?;
@@ -77,6 +111,11 @@ impl KeyCache {
         self.loads.load(Ordering::Relaxed)
     }
 
+    fn with_slot<T>(&self, name: &KeyName, look: impl FnOnce(&mut Slot) -> T) -> Option<T> {
+        let mut slots = self.slots.lock();
+        slots.position(name).map(|index| look(&mut slots.all[index]))
+    }
+
     async fn wait_for_slot(self: &Arc<Self>, name: &KeyName, is_long: bool) -> Result<Lease, Failure> {
         let mut place = Place { cache: self, number: None };
         loop {
@@ -91,13 +130,8 @@ impl KeyCache {
     fn try_slot(&self, name: &KeyName, is_long: bool, place: &mut Place<'_>) -> Result<Option<Cell>, Failure> {
         let mut slots = self.slots.lock();
         let (bytes, found) = (name.params.memory_bytes() as u64, slots.position(name));
-        let pinned = slots.bytes(|slot| slot.long_users > 0);
-        if pinned > 0 && found.is_none_or(|index| slots.all[index].long_users == 0) {
-            // Long jobs, but for the first, leave room for short ones to take turns in.
-            let spare = if is_long { Params::DEFAULT.memory_bytes() as u64 } else { 0 };
-            if pinned + bytes + spare > self.limit {
-                return Err(self.busy("bytes of keys that long jobs hold"));
-            }
+        if !slots.long_jobs_allow(name, is_long, self.limit) {
+            return Err(self.busy("bytes of keys that long jobs hold"));
         }
         if let Some(index) = found.filter(|_| slots.closed.as_ref() != Some(name)) {
             let slot = slots.all.remove(index);
@@ -105,8 +139,14 @@ impl KeyCache {
         }
         if found.is_none() && slots.line.front().is_none_or(|first| place.number == Some(*first)) {
             if slots.make_room(self.limit - bytes) {
-                let slot =
-                    Slot { name: name.clone(), cell: Cell::default(), users: 0, long_users: 0, is_forgotten: false };
+                let slot = Slot {
+                    name: name.clone(),
+                    cell: Cell::default(),
+                    users: 0,
+                    long_users: 0,
+                    confirmed: None,
+                    is_forgotten: false,
+                };
                 return Ok(Some(slots.add_user(slot, is_long)));
             }
             let oldest = slots.all.iter().find(|slot| slot.users > 0 && slot.long_users == 0);
@@ -134,17 +174,17 @@ pub(crate) struct Lease {
 
 impl Lease {
     pub(crate) fn key(&self) -> &Arc<ExpandedKey> {
-        self.cell.get().expect("a lease is handed out once its key is loaded")
+        &self.cell.get().expect("a lease is handed out once its key is loaded").0
     }
 
     async fn load(self, name: KeyName) -> Result<Self, Failure> {
         let expand = || async {
             let _turn = self.cache.loading.acquire().await;
-            let compact = self.cache.store.read(&name).await?;
+            let (compact, version) = self.cache.store.read(&name).await?;
             let key = spawn_blocking(move || compact.expand()).await?;
             self.cache.loads.fetch_add(1, Ordering::Relaxed);
             tracing::info!(tenant = %name.tenant, key = %name.id, params = name.params.name(), "key loaded");
-            Ok::<_, Failure>(Arc::new(key))
+            Ok::<_, Failure>((Arc::new(key), version))
         };
         self.cell.get_or_try_init(expand).await?;
         Ok(self)
@@ -192,6 +232,8 @@ struct Slots {
     last_number: u64,
     /// The key that is to make way for the first in line.
     closed: Option<KeyName>,
+    /// The keys of long jobs that were refused, in the order of their turns, and when each last asked.
+    kept_out: Vec<(KeyName, Instant)>,
 }
 
 impl Slots {
@@ -201,6 +243,27 @@ impl Slots {
 
     fn bytes(&self, counts: impl Fn(&&Slot) -> bool) -> u64 {
         self.all.iter().filter(counts).map(|slot| slot.name.params.memory_bytes() as u64).sum()
+    }
+
+    /// Long jobs, but for the first, leave room for short ones to take turns in. While one is kept out, the
+    /// keys in its way take no more long jobs, so that its turn comes.
+    fn long_jobs_allow(&mut self, name: &KeyName, is_long: bool, limit: u64) -> bool {
+        let pinned = self.bytes(|slot| slot.long_users > 0);
+        let is_pinned = self.position(name).is_some_and(|index| self.all[index].long_users > 0);
+        let spare = if is_long { Params::DEFAULT.memory_bytes() } else { 0 };
+        let fits = is_pinned || pinned == 0 || pinned + (name.params.memory_bytes() + spare) as u64 <= limit;
+        if !is_long {
+            return fits;
+        }
+        self.kept_out.retain(|(_, asked)| asked.elapsed() < KEPT_OUT_FOR);
+        let place = self.kept_out.iter().position(|(key, _)| key == name);
+        let is_allowed = fits && (self.kept_out.is_empty() || place == Some(0));
+        match place {
+            Some(index) => self.kept_out[index].1 = Instant::now(),
+            None if is_allowed => {}
+            None => self.kept_out.push((name.clone(), Instant::now())),
+        }
+        is_allowed
     }
 
     /// Drops idle keys until at most `kept` bytes are left, if that can be done.
@@ -213,6 +276,7 @@ impl Slots {
     }
 
     fn add_user(&mut self, mut slot: Slot, is_long: bool) -> Cell {
+        self.kept_out.retain(|(key, _)| !is_long || *key != slot.name);
         slot.users += 1;
         slot.long_users += usize::from(is_long);
         let cell = Arc::clone(&slot.cell);
@@ -236,10 +300,16 @@ struct Slot {
     cell: Cell,
     users: usize,
     long_users: usize,
+    /// When the store last had it.
+    confirmed: Option<Instant>,
     /// It was deleted or replaced, and stays only for the jobs that have it.
     is_forgotten: bool,
 }
 
-type Cell = Arc<OnceCell<Arc<ExpandedKey>>>;
+type Cell = Arc<OnceCell<(Arc<ExpandedKey>, Version)>>;
 
+/// So a deleted key stops working on all replicas within this time.
+const CONFIRMED_FOR: Duration = Duration::from_secs(2);
+/// A job that has not asked again for this long has left.
+const KEPT_OUT_FOR: Duration = Duration::from_secs(3);
 const MAX_LOADS: usize = 2;

@@ -41,8 +41,10 @@ pub(crate) async fn upload(
     let stored = state.commit(|state| async move {
         let (_ticket, expected) = (ticket, name.clone());
         let key = spawn_blocking(move || check(bytes, digest, expected)).await??;
-        let stored = state.keys.put(&name, key).await?;
-        state.cache.forget(&name);
+        let (stored, has_changed) = state.keys.put(&name, key).await?;
+        if has_changed {
+            state.cache.forget(&name);
+        }
         tracing::info!(tenant = %name.tenant, key = %name.id, params = name.params.name(), "key stored");
         Ok(stored.into())
     });

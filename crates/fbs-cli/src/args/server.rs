@@ -1,6 +1,7 @@
 //! The commands of a server's operator.
 
 mod limits;
+mod queue;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -10,6 +11,7 @@ use clap::builder::BoolishValueParser;
 use clap::{Args, Subcommand};
 
 use limits::ServeLimits;
+use queue::QueueFlags;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -28,9 +30,12 @@ pub struct Serve {
     /// Where to serve /metrics, /livez and /readyz [default: 127.0.0.1:9464, or a free port if --listen picks one]
     #[arg(long, env = "FBS_METRICS_LISTEN", value_name = "ADDR", value_parser = parse_address)]
     pub metrics_listen: Option<SocketAddr>,
-    /// The folder that keeps keys and detached jobs [default: fbs/store in your data folder]
-    #[arg(long, env = "FBS_STORE", value_name = "DIR")]
+    /// The folder, or s3://BUCKET[/PREFIX], that keeps keys and detached jobs [default: fbs/store in your data folder]
+    #[arg(long, env = "FBS_STORE", value_name = "DIR|URL")]
     pub store: Option<PathBuf>,
+    /// Trust these PEM authorities for the S3 endpoint, beside the system's
+    #[arg(long, env = "FBS_STORE_CA_CERT", value_name = "FILE", requires = "store")]
+    pub store_ca_cert: Option<PathBuf>,
     /// The least severe messages to log: error, warn, info, debug or trace
     #[arg(long, env = "FBS_LOG", value_name = "LEVEL", default_value = "info")]
     pub log: tracing::Level,
@@ -42,6 +47,8 @@ pub struct Serve {
     pub drain_timeout: Option<Duration>,
     #[command(flatten)]
     pub access: Access,
+    #[command(flatten)]
+    pub queue: QueueFlags,
     #[command(flatten)]
     pub limits: ServeLimits,
 }

@@ -1,10 +1,16 @@
 //! `serve`: runs a server until a signal stops it.
 
+use std::env;
+use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::net::Ipv4Addr;
+use std::time::Duration;
 
-use fbs_server::{Config, Server, Tls};
+use fbs_server::{Bucket, Config, Server, Tls};
 use serde_json::json;
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use crate::args::Options;
 use crate::args::server::{Access, Command, Serve};
@@ -21,11 +27,10 @@ pub async fn run(command: Command, options: &Options) -> Result<()> {
 }
 
 async fn serve(args: Serve, options: &Options) -> Result<()> {
-    tracing_subscriber::fmt()
-        .with_max_level(args.log)
-        .with_writer(io::stderr)
-        .with_ansi(io::stderr().is_terminal())
-        .init();
+    // Below warnings the libraries are noisy, and some would log credentials.
+    let levels = Targets::new().with_default(args.log.min(Level::WARN)).with_target("fbs", args.log);
+    let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_ansi(io::stderr().is_terminal());
+    tracing_subscriber::registry().with(lines).with(levels).init();
     let config = configure(args, options)?;
     // Before the address is printed, since whoever reads it may signal at once.
     let mut signal = stop_signals().map_err(|error| Failure::Other(format!("cannot watch for signals: {error}")))?;
@@ -38,14 +43,15 @@ async fn serve(args: Serve, options: &Options) -> Result<()> {
         output::line(format_args!("listening on {}\nmetrics on {metrics}", server.url()))?;
     }
     tracing::info!(
-        address = %server.address(),
-        workers = config.workers,
-        simd = %config.backend,
-        tls = config.tls.is_some(),
-        tokens = config.tokens.is_some(),
-        store = ?config.store.unwrap_or_default(),
-        "serving"
-    );
+           address = %server.address(),
+           workers = config.workers,
+           simd = %config.backend,
+           tls = config.tls.is_some(),
+           tokens = config.tokens.is_some(),
+           store = ?config.store.or(config.bucket.map(|bucket| bucket.url.into())).unwrap_or_default(),
+    queue = ?config.queue,
+           "serving"
+       );
     if config.insecure && !server.address().ip().is_loopback() {
         tracing::warn!("--insecure: without TLS and authentication, others can run jobs and replace keys");
     }
@@ -63,7 +69,20 @@ fn configure(args: Serve, options: &Options) -> Result<Config> {
     config.listen = args.listen;
     let metrics_port = if args.listen.port() == 0 { 0 } else { METRICS_PORT };
     config.metrics_listen = args.metrics_listen.or(Some((Ipv4Addr::LOCALHOST, metrics_port).into()));
-    config.store = Some(args.store.map_or_else(|| data_folder("store", "--store"), Ok)?);
+    let store = args.store.map_or_else(|| data_folder("store", "--store"), Ok)?;
+    match store.to_str().filter(|store| store.contains("://")) {
+        Some(url) => {
+            let text = |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
+            let bucket = config.bucket.insert(Bucket::new(url, env::vars_os().filter_map(text)));
+            bucket.ca_cert = args.store_ca_cert;
+        }
+        None if args.store_ca_cert.is_some() => return Err(Failure::input("--store-ca-cert needs an s3:// store")),
+        None => config.store = Some(store),
+    }
+    config.queue = args.queue.into_nats();
+    if config.queue.is_some() {
+        config.limits.max_connection_age = REPLICA_CONNECTION_AGE;
+    }
     config.drain_delay = args.drain_delay.unwrap_or(config.drain_delay);
     config.drain_timeout = args.drain_timeout.unwrap_or(config.drain_timeout);
     args.limits.apply(&mut config.limits);
@@ -98,4 +117,6 @@ pub(super) fn stop_signals() -> io::Result<impl AsyncFnMut()> {
     })
 }
 
+/// Behind a balancer of connections, a new replica gets its share within a minute.
+const REPLICA_CONNECTION_AGE: Duration = Duration::from_secs(45);
 const METRICS_PORT: u16 = 9464;

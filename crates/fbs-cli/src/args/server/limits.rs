@@ -36,10 +36,9 @@ pub struct ServeLimits {
     #[arg(long, env = "FBS_MAX_CONNECTIONS", value_name = "N")]
     #[arg(default_value_t = Limits::default().max_connections)]
     max_connections: u64,
-    /// How long a connection takes new calls
+    /// How long a connection takes new calls [default: 5m, or 45s with --queue]
     #[arg(long, env = "FBS_MAX_CONNECTION_AGE", value_name = "TIME", value_parser = time)]
-    #[arg(default_value_t = Limits::default().max_connection_age.into())]
-    max_connection_age: Time,
+    max_connection_age: Option<Time>,
     #[command(flatten)]
     overall: Overall,
     #[command(flatten)]
@@ -55,7 +54,7 @@ impl ServeLimits {
         limits.job_retention = *self.job_retention;
         limits.max_job_attempts = self.max_job_attempts;
         limits.max_connections = self.max_connections;
-        limits.max_connection_age = *self.max_connection_age;
+        limits.max_connection_age = self.max_connection_age.map_or(limits.max_connection_age, Into::into);
         self.overall.apply(&mut limits.overall);
         self.per_tenant.apply(&mut limits.per_tenant);
     }
