@@ -117,7 +117,7 @@ impl RawJob {
 
     pub fn step(&mut self) -> &mut v1::Step {
         let program = self.header.program.as_mut().unwrap();
-        let v1::program::Kind::Step(step) = program.kind.as_mut().unwrap();
+        let Some(v1::program::Kind::Step(step)) = &mut program.kind else { panic!("not a named operation") };
         step
     }
 
