@@ -21,6 +21,7 @@ mod submit;
 mod upkeep;
 
 use std::array;
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -37,7 +38,7 @@ pub(crate) use calls::{cancel, delete, describe, list, result};
 use index::{Index, Notice, Source};
 pub use nats::Nats;
 use nats::{NatsQueue, Peers};
-use queue::{JobQueue, MemoryQueue};
+use queue::{JobQueue, MemoryQueue, Part};
 use record::{Ending, Job};
 pub(crate) use record::{JobId, JobName};
 pub(crate) use runner::dispatch;
@@ -51,7 +52,10 @@ pub(crate) struct Jobs {
     queue: Box<dyn JobQueue>,
     peers: Option<Peers>,
     locks: [Mutex<()>; 64],
+    /// The parts that this server has taken.
+    running: parking_lot::Mutex<HashSet<Part>>,
     store_is_up: AtomicBool,
+    queue_works: AtomicBool,
 }
 
 impl Jobs {
@@ -76,7 +80,9 @@ impl Jobs {
             queue,
             peers,
             locks: array::from_fn(|_| Mutex::default()),
+            running: parking_lot::Mutex::default(),
             store_is_up: AtomicBool::new(true),
+            queue_works: AtomicBool::new(true),
         })
     }
 
@@ -85,7 +91,7 @@ impl Jobs {
     }
 
     pub(crate) fn queue_is_up(&self) -> bool {
-        self.peers.as_ref().is_none_or(Peers::is_connected)
+        self.queue_works.load(Ordering::Relaxed) && self.peers.as_ref().is_none_or(Peers::is_connected)
     }
 
     /// Makes a change to a job in the store and in this server's index a single step.

@@ -94,7 +94,7 @@ impl Metrics {
             shards: add(r, "shards", "Shards of detached jobs done", Counter::default()),
             retries: add(r, "job_retries", "Detached jobs or shards started again after a fault", Counter::default()),
             store_up: add(r, "store_up", "1 if the last look at the store succeeded", Gauge::default()),
-            queue_up: add(r, "queue_up", "1 while the queue is connected", Gauge::default()),
+            queue_up: add(r, "queue_up", "1 while the queue is connected and answers", Gauge::default()),
             connections: add(r, "connections", "Open gRPC connections", Gauge::default()),
             connections_dropped: add(r, "connections_dropped", "Connections that the server cut", Family::default()),
             reload_failing: add(r, "reload_failing", "1 while changed files cannot be read", Family::default()),

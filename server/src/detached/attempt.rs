@@ -1,6 +1,5 @@
 //! One try at a whole job or at one of its shards.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use fbs_core::Ciphertext;
@@ -45,10 +44,15 @@ pub(super) struct Finished {
 }
 
 impl<'a> Attempt<'a> {
-    pub(super) async fn new(state: &'a State, job: &'a Job, part: u32) -> Result<Self, Failure> {
+    /// `None` if another replica is running the part.
+    pub(super) async fn new(state: &'a State, job: &'a Job, part: u32) -> Result<Option<Self>, Failure> {
         let (store, run) = (&state.jobs.store, job.run());
-        let (earlier, patient) = (store.attempts(&run, part).await?.count, store.patient());
-        Ok(Self { state, job, run, part, patient, earlier, has_started: false, result_nonce: record::nonce() })
+        let attempts = store.attempts(&run, part).await?;
+        if store.is_shared() && attempts.is_alive() {
+            return Ok(None);
+        }
+        let (earlier, patient, result_nonce) = (attempts.count, store.patient(), record::nonce());
+        Ok(Some(Self { state, job, run, part, patient, earlier, has_started: false, result_nonce }))
     }
 
     /// `None` while other shards are not done.
@@ -67,10 +71,7 @@ impl<'a> Attempt<'a> {
         let inputs = read_inputs(&header, request).await?;
         let result = self.patient.write(&self.run, Piece::Result(self.result_nonce));
         let mut sink = ToStore { state, run: &self.run, ticket, result };
-        let stats = tokio::select! {
-            stats = job::compute(state, &header, &planned, lease, inputs, &mut sink) => stats?,
-            never = self.show_progress(), if state.jobs.store.is_shared() => match never {},
-        };
+        let stats = self.showing_life(job::compute(state, &header, &planned, lease, inputs, &mut sink)).await?;
         Ok(Finished { result: sink.result, stats, attempts: self.earlier + 1, started_unix_millis })
     }
 
@@ -88,17 +89,20 @@ impl<'a> Attempt<'a> {
             if is_first {
                 state.metrics.count_shard();
             }
-            self.has_started = false;
-            state.jobs.store.discard(&self.run, vec![Piece::Attempts(self.part)]).await;
         }
         let done = Piece::shards_among(&state.jobs.store.pieces(&self.run).await?);
         state.jobs.index.set_shards_done(&self.job.summary(), done);
         if done < shards.count() as usize {
+            self.has_started = false;
+            state.jobs.store.discard(&self.run, vec![Piece::Attempts(self.part)]).await;
             return Ok(None);
+        }
+        if !self.has_started {
+            self.count().await?;
         }
         let mut result = self.patient.write(&self.run, Piece::Result(self.result_nonce));
         let ShardResult { mut stats, attempts, started_unix_millis, .. } =
-            assemble(&state.jobs.store, self.job, shards, &mut result).await?;
+            self.showing_life(assemble(&state.jobs.store, self.job, shards, &mut result)).await?;
         stats.compute_seconds = record::since(started_unix_millis).as_secs_f64();
         Ok(Some(Finished { result, stats, attempts, started_unix_millis }))
     }
@@ -111,23 +115,27 @@ impl<'a> Attempt<'a> {
         // Other shards keep the other workers busy, so the plan with the least work is the best.
         let (planned, ticket) = state.planner.plan(&header, 1, ticket).await?;
         let mut sink = ToMemory { ticket, chunks: Vec::new() };
-        let stats = job::compute(state, &header, &planned, lease, inputs, &mut sink).await?;
+        let stats = self.showing_life(job::compute(state, &header, &planned, lease, inputs, &mut sink)).await?;
         Ok(ShardResult { stats, chunks: sink.chunks, attempts: self.earlier + 1, started_unix_millis })
     }
 
-    /// Counts the attempt before any work, as the work may be what kills the server.
     async fn start(&mut self) -> Result<(Ticket, Lease), Failure> {
+        let room = self.wait_for_room().await?;
+        self.count().await?;
+        Ok(room)
+    }
+
+    /// Counts the attempt before any work, as the work may be what kills the server.
+    async fn count(&mut self) -> Result<(), Failure> {
         let limit = self.state.config.limits.max_job_attempts;
         if self.earlier >= limit {
             return Err(Failure::GaveUp(Bound::setting("max-job-attempts", "attempts", limit.into())));
         }
-        let room = self.wait_for_room().await?;
         if self.earlier > 0 {
             self.state.metrics.count_retry();
         }
         self.has_started = true;
-        self.state.jobs.store.set_attempts(&self.run, self.part, Attempts::running(self.earlier + 1, 0)).await?;
-        Ok(room)
+        self.state.jobs.store.set_attempts(&self.run, self.part, Attempts::running(self.earlier + 1, 0)).await
     }
 
     /// An acknowledged job waits where an attached one would be refused.
@@ -157,12 +165,19 @@ impl<'a> Attempt<'a> {
         Ok((Header::parse(&self.job.name.tenant, header.ok_or_else(|| request.damaged())?)?, request))
     }
 
-    /// Lets other replicas answer for the job.
-    async fn show_progress(&self) -> Infallible {
-        loop {
-            sleep(PROGRESS_INTERVAL).await;
-            let done = self.state.jobs.index.progress(&self.run).unwrap_or_default().rotations_done;
-            let _ = self.state.jobs.store.set_attempts(&self.run, 0, Attempts::running(self.earlier + 1, done)).await;
+    /// Lets other replicas answer for the job, and keeps them from starting the part too.
+    async fn showing_life<T>(&self, work: impl Future<Output = T>) -> T {
+        let (jobs, count) = (&self.state.jobs, self.earlier + 1);
+        let beat = async {
+            loop {
+                sleep(Attempts::HEARTBEAT).await;
+                let done = jobs.index.progress(&self.run).unwrap_or_default().rotations_done;
+                let _ = jobs.store.set_attempts(&self.run, self.part, Attempts::running(count, done)).await;
+            }
+        };
+        tokio::select! {
+            result = work => result,
+            never = beat, if jobs.store.is_shared() => never,
         }
     }
 
@@ -282,4 +297,3 @@ impl Sink for ToMemory {
 }
 
 const ROOM_RETRY: Duration = Duration::from_millis(500);
-const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);

@@ -8,7 +8,7 @@ use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 
 use super::end;
 use super::index::{Notice, Position, Source};
-use super::record::{self, Ending, Job, JobId, JobName, JobRun};
+use super::record::{Ending, Job, JobId, JobName, JobRun};
 use super::store::Piece;
 use crate::failure::Failure;
 use crate::limits::Bound;
@@ -36,7 +36,7 @@ pub(super) async fn info_of(state: &State, job: &Job) -> Result<v1::JobInfo, Fai
         has_started.then(|| of_total(total * Piece::shards_among(&pieces) as u64 / u64::from(shards.count())))
     } else {
         let attempts = jobs.store.attempts(&run, 0).await?;
-        let runs_elsewhere = jobs.store.is_shared() && record::since(attempts.running_unix_millis) < SILENT_RUN;
+        let runs_elsewhere = jobs.store.is_shared() && attempts.is_alive();
         info.attempts = attempts.count;
         jobs.index.progress(&run).or(runs_elsewhere.then(|| of_total(attempts.rotations_done)))
     };
@@ -159,7 +159,5 @@ fn parse_position(token: &str) -> Option<Position> {
     Some((time.parse().ok()?, JobId::parse(id)?))
 }
 
-/// A job whose replica has not shown its progress for this long is waiting to start again.
-const SILENT_RUN: Duration = Duration::from_secs(15);
 const MAX_PAGE: usize = 100;
 const READS_AT_ONCE: usize = 4;

@@ -43,6 +43,9 @@ pub(super) trait Delivery: Send + Sync {
 
     /// The part is to be delivered again.
     async fn hand_back(self: Box<Self>);
+
+    /// An earlier delivery of the part is still running. It is to come again only if that one dies.
+    fn leave(self: Box<Self>);
 }
 
 /// Names a job in the store, or one shard of it.

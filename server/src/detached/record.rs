@@ -179,8 +179,15 @@ pub(super) struct Attempts {
 }
 
 impl Attempts {
+    pub(super) const HEARTBEAT: Duration = Duration::from_secs(3);
+
     pub(super) fn running(count: u32, rotations_done: u64) -> Self {
         Self { count, running_unix_millis: now_millis(), rotations_done }
+    }
+
+    /// Whether a replica has shown lately that it runs the part.
+    pub(super) fn is_alive(&self) -> bool {
+        since(self.running_unix_millis) < 3 * Self::HEARTBEAT
     }
 }
 

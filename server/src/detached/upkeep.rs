@@ -101,7 +101,9 @@ async fn take_stock(state: &State, rubbish_millis: i64) -> Result<(), Failure> {
     let by_run: HashMap<_, _> = found.iter().map(|job| (&job.run, job)).collect();
     jobs.index.keep_only(start, |run| by_run.contains_key(run));
 
-    if let Err(cause) = fill_queue(state, &found, &data).await {
+    let filled = fill_queue(state, &found, &data).await;
+    jobs.queue_works.store(filled.is_ok(), Ordering::Relaxed);
+    if let Err(cause) = filled {
         tracing::warn!(%cause, "cannot check that every stored job is in the queue");
     }
     for (run, data) in &data {

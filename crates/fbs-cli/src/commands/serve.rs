@@ -82,6 +82,7 @@ fn configure(args: Serve, options: &Options) -> Result<Config> {
     config.queue = args.queue.into_nats();
     if config.queue.is_some() {
         config.limits.max_connection_age = REPLICA_CONNECTION_AGE;
+        config.limits.max_job_attempts = REPLICA_ATTEMPTS;
     }
     config.drain_delay = args.drain_delay.unwrap_or(config.drain_delay);
     config.drain_timeout = args.drain_timeout.unwrap_or(config.drain_timeout);
@@ -119,4 +120,6 @@ pub(super) fn stop_signals() -> io::Result<impl AsyncFnMut()> {
 
 /// Behind a balancer of connections, a new replica gets its share within a minute.
 const REPLICA_CONNECTION_AGE: Duration = Duration::from_secs(45);
+/// A crash then costs only the jobs of one replica an attempt, and a job that causes it kills each in turn.
+const REPLICA_ATTEMPTS: u32 = 10;
 const METRICS_PORT: u16 = 9464;

@@ -70,7 +70,26 @@ async fn jobs_outlast_a_queue_that_restarts_with_or_without_its_data() {
         wide.check(&client, &before).await;
         small.check(&client, &during).await;
     }
-    assert!(servers.iter().all(|server| server.metric("fbs_queue_up") == 1.0));
+    servers[0].await_metric("fbs_queue_up", 1.0).await;
+}
+
+#[tokio::test]
+#[ignore = "needs minio and nats-server"]
+async fn a_job_that_is_delivered_again_while_it_runs_is_left_alone() {
+    let mut cluster = Cluster::start(false).await;
+    let servers = [(); 2].map(|()| cluster.site.serve("--max-job-attempts 1 --log debug"));
+    let client = servers[0].client_with_key().await;
+    let job = KEYS.endless().submit(&client).await.unwrap();
+    await_state(&client, &job, JobState::Running).await;
+    cluster.nats = None;
+    fs::remove_dir_all(cluster.site.path("nats")).unwrap();
+    cluster.start_nats().await;
+
+    let is_left = async || cluster.site.log().contains("runs already");
+    eventually("it has been delivered again", is_left).await;
+    let job = client.job(job.id).await.unwrap();
+    assert_eq!((job.state, job.attempts), (JobState::Running, 1));
+    assert_eq!(servers.iter().filter(|server| server.metric("fbs_in_flight_bytes") > 0.0).count(), 1);
 }
 
 #[tokio::test]

@@ -47,7 +47,7 @@ impl NatsQueue {
         let (sender, receiver) = mpsc::channel(1);
         let context = jetstream::new(client);
         let shared = Shared { context, stream, workers, draining, deliveries: sender, attended: Mutex::default() };
-        shared.stream().await.map_err(|cause| format!("{cause} (JetStream must be on: `nats-server -js`)"))?;
+        shared.stream().await.map_err(|cause| format!("cannot make its JetStream stream: {cause}"))?;
         Ok(Self { shared: Arc::new(shared), deliveries: receiver.into() })
     }
 }
@@ -215,6 +215,9 @@ impl Delivery for NatsDelivery {
     async fn hand_back(self: Box<Self>) {
         self.answer(AckKind::Nak(None)).await;
     }
+
+    /// NATS takes the heartbeats and the answer of any delivery of a message.
+    fn leave(self: Box<Self>) {}
 }
 
 /// After this long with no heartbeat, a replica's parts go to others.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use super::{Delivery, JobQueue, Lane, Part};
+use super::{Delivery, JobQueue, Lane, Part, RETRY_PAUSE};
 use crate::detached::record::JobRun;
 use crate::store::Cause;
 use crate::tenant::Tenant;
@@ -71,6 +71,13 @@ impl Delivery for MemoryDelivery {
     }
 
     async fn hand_back(self: Box<Self>) {}
+
+    fn leave(self: Box<Self>) {
+        tokio::spawn(async move {
+            tokio::time::sleep(RETRY_PAUSE).await;
+            drop(self);
+        });
+    }
 }
 
 impl Drop for MemoryDelivery {

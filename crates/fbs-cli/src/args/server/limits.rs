@@ -28,10 +28,9 @@ pub struct ServeLimits {
     #[arg(long, env = "FBS_JOB_RETENTION", value_name = "TIME", value_parser = time)]
     #[arg(default_value_t = Limits::default().job_retention.into())]
     job_retention: Time,
-    /// How often a detached job that crashes cut short is started
+    /// How often a detached job that crashes cut short is started [default: 100, or 10 with --queue]
     #[arg(long, env = "FBS_MAX_JOB_ATTEMPTS", value_name = "N")]
-    #[arg(default_value_t = Limits::default().max_job_attempts)]
-    max_job_attempts: u32,
+    max_job_attempts: Option<u32>,
     /// Open connections
     #[arg(long, env = "FBS_MAX_CONNECTIONS", value_name = "N")]
     #[arg(default_value_t = Limits::default().max_connections)]
@@ -52,7 +51,7 @@ impl ServeLimits {
         limits.key_cache_bytes = self.key_cache_bytes.0;
         limits.stall_timeout = *self.stall_timeout;
         limits.job_retention = *self.job_retention;
-        limits.max_job_attempts = self.max_job_attempts;
+        limits.max_job_attempts = self.max_job_attempts.unwrap_or(limits.max_job_attempts);
         limits.max_connections = self.max_connections;
         limits.max_connection_age = self.max_connection_age.map_or(limits.max_connection_age, Into::into);
         self.overall.apply(&mut limits.overall);
