@@ -81,7 +81,7 @@ pub(crate) fn estimated_bytes(graph: &Graph) -> u64 {
         let layers = |count: usize| (count.ilog2() as usize + 2).pow(2) / 4;
         let circuits = if matches!(last.kind, Kind::Constant(_)) { last.len.min(fused::MAX_SPECIALISED) } else { 1 };
         match function {
-            // The widest encrypted table, which takes the most, measures 200 bytes a digit.
+            // The widest encrypted table, which takes the most, measures about 165 bytes a digit.
             Function::Lut => first.len * first.ty.digits() * 224,
             Function::Sum | Function::Dot => first.len * 32 + (first.len * digits).min(1 << 14) * 1024,
             Function::Sort | Function::SortBy => first.len * layers(first.len) * 256,
