@@ -106,7 +106,7 @@ def overload(bench: Bench, options: argparse.Namespace) -> None:
 
 def fairness(bench: Bench, options: argparse.Namespace) -> None:
     # A fixed rate meets the sort's batches at every phase; one job at a time would fall into step with them.
-    flags = ["--rate", "3"]
+    flags = ["--rate", "7"]
     alone = bench.load("alone", 2 * options.seconds, *flags)[0]
     bench.run("key", "upload", *bench.sorter)
     sort = bench.start("sort", "--type", "u16", ",".join(map(str, range(1024))), *bench.sorter)
