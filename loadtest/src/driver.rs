@@ -86,4 +86,10 @@ impl<'a> Driver<'a> {
     }
 }
 
+impl Drop for Driver<'_> {
+    fn drop(&mut self) {
+        self.tally.abandon(self.in_flight.len());
+    }
+}
+
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);

@@ -1,10 +1,12 @@
 //! A test's settings, and its course from making keys to deleting them.
 
 use std::fmt;
+use std::pin::pin;
 use std::time::Duration;
 
 use fbs_client::ClientBuilder;
 use fbs_core::{Method, Params};
+use tokio::time::{sleep, timeout};
 
 use crate::driver::{Driver, Pace};
 use crate::kind::JobKind;
@@ -50,7 +52,8 @@ impl LoadTest {
 
     /// Makes and uploads keys, runs the test, and deletes the keys. Each builder is one tenant.
     ///
-    /// If `stop` ends first, the jobs in flight are dropped and the report covers the rest.
+    /// If `stop` ends first, the jobs in flight are dropped and the report covers the rest. Deleting
+    /// then gets 5 more seconds.
     pub async fn run(
         &self,
         tenants: &[ClientBuilder],
@@ -60,8 +63,13 @@ impl LoadTest {
         self.check(tenants.len())?;
         let cases = Case::of_mix(self, tenants.len() * self.keys_per_tenant)?;
         let mut tenants = Tenants::connect(tenants, self.retries).await?;
+        let most_keys = tenants.all.iter().map(|tenant| tenant.info.limits.per_tenant.max_keys).min();
+        if let Some(limit) = most_keys.filter(|&limit| limit < self.keys_per_tenant as u64) {
+            let count = self.keys_per_tenant;
+            return Err(Error::Input(format!("{count} keys for a tenant is past the server's limit of {limit}")));
+        }
         let mut tally = Tally::new(self.duration);
-        let (mut steps, mut is_interrupted) = (Vec::new(), false);
+        let (mut steps, mut is_interrupted, mut stop) = (Vec::new(), false, pin!(stop));
         let test = async {
             let workload = Workload::prepare(self, cases, &mut tenants, &mut tally, &mut on_progress).await?;
             self.apply(Driver::new(workload, &mut tally, &mut on_progress), &mut steps).await;
@@ -69,12 +77,21 @@ impl LoadTest {
         };
         let result = tokio::select! {
             result = test => result,
-            () = stop => {
+            () = &mut stop => {
                 is_interrupted = true;
                 Ok(())
             }
         };
-        let keys_left = tenants.delete_keys(self.params).await;
+        let patience = async {
+            if !is_interrupted {
+                let _ = timeout(CLEAN_UP_TIME, stop).await;
+            }
+            sleep(STOP_GRACE).await;
+        };
+        tokio::select! {
+            () = tenants.clean_up(self) => {}
+            () = patience => {}
+        }
         result?;
 
         let mut report = tally.report(self, &tenants);
@@ -82,7 +99,7 @@ impl LoadTest {
             let max_rate = steps.iter().filter(|step| step.passed).map(|step| step.rate).reduce(f64::max);
             report.ramp = Some(Ramp { goal_ms: milliseconds(goal), max_rate, steps });
         }
-        Ok(Report { interrupted: is_interrupted, keys_left, ..report })
+        Ok(Report { interrupted: is_interrupted, keys_left: tenants.keys_left(), ..report })
     }
 
     async fn apply(&self, mut driver: Driver<'_>, steps: &mut Vec<Step>) {
@@ -195,5 +212,7 @@ impl From<fbs_core::Error> for Error {
     }
 }
 
+const CLEAN_UP_TIME: Duration = Duration::from_secs(55);
+const STOP_GRACE: Duration = Duration::from_secs(5);
 const MAX_RATE: f64 = 100_000.0;
 const MAX_SECONDS: f64 = 30.0 * 24.0 * 3600.0;

@@ -31,8 +31,10 @@ pub struct Report {
     pub max_send_lag_ms: f64,
     /// The wrong answers to the one job a key that runs before the clock starts.
     pub wrong_warm_ups: u64,
-    /// Whether the test was stopped early. The jobs then in flight are not counted.
+    /// Whether the test was stopped early.
     pub interrupted: bool,
+    /// The jobs then in flight, which count nowhere else.
+    pub abandoned: u64,
     /// The ids of the test's keys that could not be deleted.
     pub keys_left: Vec<String>,
     /// The jobs of each kind.
@@ -48,18 +50,20 @@ pub struct Report {
 }
 
 impl Report {
-    /// Why the test counts as failed, if it does. Refusals alone do not fail it: they are what a
-    /// sound server does past its capacity.
+    /// Why the test counts as failed, if it does. Refusals beside right answers do not fail it: they
+    /// are what a sound server does past its capacity.
     pub fn failure(&self) -> Option<String> {
-        let (wrong, Summary { failed, sent, .. }) = (self.summary.wrong + self.wrong_warm_ups, &self.summary);
+        let (wrong, Summary { ok, failed, sent, .. }) = (self.summary.wrong + self.wrong_warm_ups, &self.summary);
         if wrong > 0 {
             Some(format!("the server gave wrong answers: {wrong}"))
         } else if self.interrupted {
             Some("the test was interrupted".into())
         } else if let Some(ramp) = &self.ramp {
             ramp.max_rate.is_none().then(|| "no rate met the latency goal".into())
+        } else if *failed > 0 {
+            Some(format!("{failed} of {sent} jobs failed"))
         } else {
-            (*failed > 0).then(|| format!("{failed} of {sent} jobs failed"))
+            (*ok == 0).then(|| "every job was refused, so no answer was checked".into())
         }
     }
 }

@@ -50,6 +50,9 @@ impl Report {
         if self.wrong_warm_ups > 0 {
             remarks.push(format!("Wrong answers before the clock started: {}.", self.wrong_warm_ups));
         }
+        if self.abandoned > 0 {
+            remarks.push(format!("Jobs in flight at the interruption, which count nowhere else: {}.", self.abandoned));
+        }
         if self.retried > 0 {
             remarks.push(format!("Calls made again after a fault or a replica's stop: {}.", self.retried));
         }

@@ -58,6 +58,7 @@ pub(crate) struct Tally {
     problems: HashMap<Cause, Problem>,
     max_send_lag: Duration,
     wrong_warm_ups: u64,
+    abandoned: u64,
 }
 
 type Cause = (Discriminant<Outcome>, Option<(Discriminant<Error>, Option<Reason>)>);
@@ -75,6 +76,7 @@ impl Tally {
             problems: HashMap::new(),
             max_send_lag: Duration::ZERO,
             wrong_warm_ups: 0,
+            abandoned: 0,
         }
     }
 
@@ -86,6 +88,13 @@ impl Tally {
     pub(crate) fn note_warm_up(&mut self, outcome: Outcome) {
         if matches!(outcome, Outcome::Wrong(_)) {
             self.wrong_warm_ups += 1;
+        }
+    }
+
+    /// The test ends now, without these jobs' answers.
+    pub(crate) fn abandon(&mut self, jobs: usize) {
+        if jobs > 0 {
+            (self.abandoned, self.last_reply) = (jobs as u64, Instant::now());
         }
     }
 
@@ -113,7 +122,7 @@ impl Tally {
         Report {
             format_version: 1,
             load: test.load.to_string(),
-            server: format!("fbs {}, {} workers, {}", server.version, server.workers, server.simd),
+            server: format!("fbs {}, {}, workers: {}", server.version, server.simd, server.workers),
             params: test.params.name(),
             keys: tenants.all.len() * test.keys_per_tenant,
             detached: test.detach,
@@ -123,6 +132,7 @@ impl Tally {
             max_send_lag_ms: milliseconds(self.max_send_lag),
             wrong_warm_ups: self.wrong_warm_ups,
             interrupted: false,
+            abandoned: self.abandoned,
             keys_left: Vec::new(),
             ops: mix.map(|(index, kind)| group(kind.to_string(), self.by_case.get(&index))).collect(),
             tenants: named

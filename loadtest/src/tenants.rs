@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use fbs_client::{Client, ClientBuilder, Reason, Result, ServerInfo};
-use fbs_core::{KeyId, Params};
+use fbs_core::KeyId;
+
+use crate::load_test::LoadTest;
 
 pub(crate) struct Tenants {
     pub(crate) all: Vec<Tenant>,
@@ -40,23 +42,36 @@ impl Tenants {
         self.retried.load(Ordering::Relaxed)
     }
 
-    /// Gives the ids of those that could not be deleted.
-    pub(crate) async fn delete_keys(&self, params: &Params) -> Vec<String> {
-        let (mut left, mut is_down) = (Vec::new(), false);
-        for tenant in &self.all {
-            for &id in &tenant.keys {
-                if !is_down {
-                    let Err(error) = tenant.patient.delete_key(id, params).await else { continue };
-                    if error.reason() == Some(Reason::UnknownKey) {
-                        continue;
-                    }
-                    // Each further key would sit through the same retries.
-                    is_down = error.is_retryable();
-                }
-                left.push(id.to_string());
+    /// Deletes the test's keys, after any detached jobs under them that were given up.
+    pub(crate) async fn clean_up(&mut self, test: &LoadTest) {
+        for tenant in &mut self.all {
+            // Each further tenant would sit through the same retries.
+            if tenant.clean_up(test).await.is_err_and(|error| error.is_retryable()) {
+                return;
             }
         }
-        left
+    }
+
+    pub(crate) fn keys_left(&self) -> Vec<String> {
+        self.all.iter().flat_map(|tenant| &tenant.keys).map(KeyId::to_string).collect()
+    }
+}
+
+impl Tenant {
+    async fn clean_up(&mut self, test: &LoadTest) -> Result<()> {
+        let done = |result: Result<()>| match result {
+            Err(error) if matches!(error.reason(), Some(Reason::UnknownKey | Reason::UnknownJob)) => Ok(()),
+            result => result,
+        };
+        let jobs = if test.detach { self.patient.list_jobs().await? } else { Vec::new() };
+        for job in jobs.iter().filter(|job| job.key.is_some_and(|key| self.keys.contains(&key))) {
+            done(self.patient.delete_job(job.id).await)?;
+        }
+        while let Some(&id) = self.keys.last() {
+            done(self.patient.delete_key(id, test.params).await)?;
+            self.keys.pop();
+        }
+        Ok(())
     }
 }
 

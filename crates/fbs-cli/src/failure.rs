@@ -63,7 +63,11 @@ impl From<fbs_core::Error> for Failure {
 impl From<fbs_client::Error> for Failure {
     fn from(error: fbs_client::Error) -> Self {
         use fbs_client::Error;
-        let message = printable(&error.to_string());
+        let mut message = printable(&error.to_string());
+        if matches!(error, Error::Tls { .. } | Error::Setting(_)) {
+            let hint = TLS_HINTS.iter().find(|(words, _)| message.contains(words));
+            message.extend(hint.map(|(_, hint)| format!("; {hint}")));
+        }
         let refusal = match &error {
             Error::Url { .. } | Error::Setting(_) | Error::Input(_) => return Self::Input(message),
             Error::KeySource(cause) => return cause.downcast_ref().cloned().unwrap_or(Self::Other(message)),
@@ -120,3 +124,16 @@ pub fn quote(text: &str) -> String {
 pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
+
+/// What to do about the errors of rustls that users meet first.
+const TLS_HINTS: [(&str, &str); 5] = [
+    (
+        "CaUsedAsEndEntity",
+        "the server's certificate is marked as an authority's: make it with \
+         `openssl req -addext basicConstraints=critical,CA:FALSE`",
+    ),
+    ("UnknownIssuer", "no trusted authority signed the server's certificate: give its own with --ca-cert"),
+    ("BadSignature", "no trusted authority signed the server's certificate: give its own with --ca-cert"),
+    ("CertificateRequired", "the server asks for --client-cert and --client-key"),
+    ("KeyMismatch", "--client-key is not the key of --client-cert"),
+];

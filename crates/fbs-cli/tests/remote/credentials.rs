@@ -56,9 +56,13 @@ fn both_sides_of_mutual_tls_are_checked() {
     let identity = "--client-cert client.pem --client-key client.key";
     assert_eq!(user.ok(&format!("health --ca-cert server.pem {identity}")), "SERVING");
 
-    user.fails(1, &format!("health --ca-cert client.pem {identity}"), &["TLS", "certificate"]);
+    user.fails(1, &format!("health --ca-cert client.pem {identity}"), &["TLS", "--ca-cert"]);
     user.fails(1, "health --ca-cert server.pem", &["ertificate"]);
     user.fails(2, "health --ca-cert server.key", &["server.key", "no certificate"]);
     user.fails(2, "health --ca-cert server.pem --client-cert client.pem", &["--client-key"]);
-    user.fails(2, "health --ca-cert server.pem --client-cert client.pem --client-key server.key", &["TLS"]);
+    user.fails(
+        2,
+        "health --ca-cert server.pem --client-cert client.pem --client-key server.key",
+        &["TLS", "--client-key"],
+    );
 }

@@ -67,19 +67,43 @@ fn a_ramp_that_cannot_meet_its_goal_says_so() {
 
 #[cfg(unix)]
 #[test]
-fn an_interrupted_test_reports_and_deletes_its_key() {
+fn an_interrupted_test_reports_and_deletes_its_key_and_jobs() {
     let mut user = User::new();
     let _server = user.serve("--workers 1");
     let mut test = user.command("loadtest --op add:u2 --concurrency 2 --detach --duration 10m --json").spawn().unwrap();
     let mut log = BufReader::new(test.stderr.as_mut().unwrap()).lines().map(Result::unwrap);
     log.find(|line| line.contains("in flight, p99")).unwrap();
-    assert!(
-        std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", test.id())]).status().unwrap().success()
-    );
+    signal("INT", &test);
 
-    let [sent, ok, ..] = counts(&failed_report(&test.wait_with_output().unwrap(), "interrupted"));
-    assert!(ok > 0 && ok == sent);
-    assert_eq!(user.ok("key list"), "");
+    let report = failed_report(&test.wait_with_output().unwrap(), "interrupted");
+    let [sent, ok, ..] = counts(&report);
+    assert!(ok > 0 && ok == sent && report["abandoned"] == 2, "{report}");
+    assert_eq!((user.ok("key list"), user.ok("job list")), (String::new(), String::new()));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_hung_server_does_not_hold_back_the_report() {
+    let mut user = User::new();
+    let server = user.serve("--workers 1");
+    let mut test = user.command("loadtest --op add:u2 --duration 10m --json").spawn().unwrap();
+    let mut log = BufReader::new(test.stderr.as_mut().unwrap()).lines().map(Result::unwrap);
+    log.find(|line| line.contains("in flight")).unwrap();
+    signal("STOP", &server.0);
+    signal("TERM", &test);
+    let report = failed_report(&test.wait_with_output().unwrap(), "interrupted");
+    assert_eq!(report["keys_left"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_test_that_checks_no_answer_fails() {
+    let mut user = User::new();
+    let _server = user.serve("--workers 1 --max-stored-jobs 1 --max-keys 2");
+    user.fails(2, "loadtest --key-count 3", &["limit of 2"]);
+    let id = user.ok("relu --type i2 1 --detach");
+    let output = user.command("loadtest --detach --rate 4 --duration 500ms --json").output().unwrap();
+    assert_eq!(counts(&failed_report(&output, "every job was refused")), [2, 0, 0, 2, 0]);
+    assert!(user.ok("job list").starts_with(&id));
 }
 
 #[test]
@@ -100,6 +124,12 @@ fn bad_settings_are_refused_before_any_key_is_made() {
     ] {
         user.fails(2, &format!("loadtest {flags}"), &[word]);
     }
+}
+
+#[cfg(unix)]
+fn signal(name: &str, child: &std::process::Child) {
+    let kill = format!("kill -{name} {}", child.id());
+    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
 }
 
 fn counts(report: &Value) -> [u64; 5] {
