@@ -1,7 +1,8 @@
 use std::fmt;
 
 use tfhe::core_crypto::prelude::{
-    GlweSecretKey, LweSecretKey, PlaintextList, PolynomialSize, decrypt_glwe_ciphertext, decrypt_lwe_ciphertext,
+    GlweSecretKey, LweSecretKey, MonomialDegree, PlaintextList, PolynomialSize, decrypt_glwe_ciphertext,
+    decrypt_lwe_ciphertext, extract_lwe_sample_from_glwe_ciphertext,
 };
 use zeroize::Zeroizing;
 
@@ -9,7 +10,7 @@ use super::{EvaluationKey, KeyId, PublicKey};
 use crate::{
     Chunk, ChunkLayout, Ciphertext, FormatError, IntType, KeyError, Params, Result,
     format::Format,
-    kernel::Ring,
+    kernel::{Ring, zero_lwe},
     noise::Noise,
     params::{Grouping, N},
     sampling::{Entropy, encrypt_rings},
@@ -153,11 +154,19 @@ impl SecretKey {
     }
 
     fn chunk_phases(&self, chunk: &Chunk) -> Zeroizing<Vec<u64>> {
-        if chunk.layout() != ChunkLayout::Lwe {
+        let (key, mut phases) = (LweSecretKey::from_container(self.bits()), Zeroizing::new(vec![0; N]));
+        let digits = || (chunk.start()..chunk.start() + chunk.count()).flat_map(|index| chunk.coefficients(index));
+        if chunk.layout() == ChunkLayout::Lwe {
+            phases.iter_mut().zip(chunk.lwes()).for_each(|(phase, lwe)| *phase = decrypt_lwe_ciphertext(&key, &lwe).0);
+        } else if digits().count() <= FEW_DIGITS {
+            let (ring, mut lwe) = (chunk.ring(), zero_lwe());
+            for at in digits() {
+                extract_lwe_sample_from_glwe_ciphertext(&ring, &mut lwe, MonomialDegree(at));
+                phases[at] = decrypt_lwe_ciphertext(&key, &lwe).0;
+            }
+        } else {
             return self.phases(&chunk.ring());
         }
-        let (key, mut phases) = (LweSecretKey::from_container(self.bits()), Zeroizing::new(Vec::with_capacity(N)));
-        phases.extend(chunk.lwes().map(|lwe| decrypt_lwe_ciphertext(&key, &lwe).0));
         phases
     }
 
@@ -178,5 +187,7 @@ fn packed(bits: &[u64]) -> Zeroizing<Vec<u8>> {
     Zeroizing::new(bits.chunks(8).map(|bits| bits.iter().rev().fold(0, |byte, &bit| byte << 1 | bit as u8)).collect())
 }
 
+/// Up to this many, a dot product for each is quicker than the product of whole polynomials.
+const FEW_DIGITS: usize = 64;
 const FORMAT: Format = Format { what: "secret key", magic: *b"FBSS", version: 1 };
 const LENGTH: usize = Format::HEAD_BYTES + N / 8 + Format::CHECKSUM_BYTES;
