@@ -75,7 +75,7 @@ class Bench:
 def throughput(bench: Bench, options: argparse.Namespace) -> None:
     group = max([8, 16, 32], key=lambda group: bench.core_alone(group, 3))
     rounds = []
-    for _ in range(3):
+    for _ in range(5):
         core = bench.core_alone(group, options.seconds)
         served = bench.load("saturation", options.seconds, "--concurrency", SATURATING)[0]["throughput"]
         print(f"       fbs-core {core:.1f}/s in groups of {group}, gRPC {served:.1f}/s", flush=True)
@@ -89,11 +89,15 @@ def overload(bench: Bench, options: argparse.Namespace) -> None:
     before = bench.load("before", options.seconds)[0]
     report, memory = bench.load("overload", options.overload_seconds, "--rate", f"{4 * capacity:.1f}")
     after = bench.load("after", options.seconds)[0]
+    # A shared machine's speed drifts, so the yardstick is taken on both sides.
+    later = bench.load("capacity-after", options.seconds, "--concurrency", SATURATING)[0]["throughput"]
+    print(f"       capacity {capacity:.1f}/s before and {later:.1f}/s after", flush=True)
+    yardstick = (capacity + later) / 2
 
     goodput, refusal = report["throughput"], report["rejected_latency"]["p99_ms"]
     counts = ", ".join(f"{report[name]} {name}" for name in ["sent", "ok", "rejected", "failed", "wrong"])
     bench.judge(f"four times {capacity:.1f}/s for {options.overload_seconds} s: {counts}", report["wrong"] == 0)
-    bench.judge(f"goodput: {goodput:.1f}/s, {goodput / capacity:.1%} (at least 90 %)", goodput >= 0.9 * capacity)
+    bench.judge(f"goodput: {goodput:.1f}/s, {goodput / yardstick:.1%} (at least 90 %)", goodput >= 0.9 * yardstick)
     bench.judge(f"refusals: {refusal} ms at p99 (under 50)", refusal is not None and refusal < 50)
     fifth = len(memory) // 5
     peaks = [max(memory[index * fifth :][:fifth]) for index in range(5)]

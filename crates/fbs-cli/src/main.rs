@@ -15,6 +15,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
+use tokio::runtime::Builder;
 
 use args::{Cli, Command};
 use commands::{compute, files, job, keys, loadtest, serve, status};
@@ -29,9 +30,12 @@ fn main() -> ExitCode {
 }
 
 fn run(Cli { command, options }: Cli) -> Result<()> {
+    // A load generator spends more on waking other threads than on its calls, and may share cores with the server.
+    let is_generator = matches!(command, Command::Loadtest(_)) && options.server().is_some();
+    let mut builder = if is_generator { Builder::new_current_thread() } else { Builder::new_multi_thread() };
     let runtime =
-        tokio::runtime::Runtime::new().map_err(|error| Failure::Other(format!("cannot start threads: {error}")))?;
-    // The command runs on this thread, where blocking holds up neither the client nor a server.
+        builder.enable_all().build().map_err(|error| Failure::Other(format!("cannot start threads: {error}")))?;
+    // Any other command runs on this thread, where blocking holds up neither the client nor a server.
     let result = runtime.block_on(async {
         let options = &options;
         match command {

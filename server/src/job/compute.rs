@@ -37,7 +37,8 @@ pub(crate) async fn compute(
     sink.progress(progress(done), planned.work).await?;
     let timing = loop {
         // Results wake this at once; the timeout only paces the progress messages.
-        let _ = timeout(PROGRESS_INTERVAL, job.changed()).await;
+        let _ =
+            timeout(if planned.work <= BRIEF_WORK { BRIEF_INTERVAL } else { PROGRESS_INTERVAL }, job.changed()).await;
         let update = job.update();
         let now_done = match update.outcome {
             Some(Outcome::Panicked) => return Err(Failure::Panicked),
@@ -77,5 +78,7 @@ pub(crate) async fn compute(
 /// Up to this much work, a job is so short that waiting for a full batch of another would show.
 const BRIEF_WORK: u64 = 64;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
+/// A brief job that takes this long is one of a crowd, whose messages would cost the workers time.
+const BRIEF_INTERVAL: Duration = Duration::from_secs(2);
 /// Proxies drop a stream that stays silent, whatever pings its connection carries.
 const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(5);
