@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use fbs_client::{Client, ClientBuilder, Reason, Result, ServerInfo};
 use fbs_core::KeyId;
+use tokio::sync::RwLock;
 
 use crate::load_test::LoadTest;
 
@@ -21,6 +22,8 @@ pub(crate) struct Tenant {
     /// For what comes before and after them, with the usual retries.
     pub(crate) patient: Client,
     pub(crate) keys: Vec<KeyId>,
+    /// Each submission of a detached job holds this for reading until it is answered.
+    pub(crate) submitting: Arc<RwLock<()>>,
 }
 
 impl Tenants {
@@ -33,7 +36,7 @@ impl Tenants {
             });
             let patient = builder.clone().timeout(SETUP_TIMEOUT).connect().await?;
             let (info, client) = (patient.info().await?, measured.connect().await?);
-            all.push(Tenant { info, client, patient, keys: Vec::new() });
+            all.push(Tenant { info, client, patient, keys: Vec::new(), submitting: Arc::default() });
         }
         Ok(Self { all, retried })
     }
@@ -63,6 +66,7 @@ impl Tenant {
             Err(error) if matches!(error.reason(), Some(Reason::UnknownKey | Reason::UnknownJob)) => Ok(()),
             result => result,
         };
+        let _settled = self.submitting.write().await;
         let jobs = if test.detach { self.patient.list_jobs().await? } else { Vec::new() };
         for job in jobs.iter().filter(|job| job.key.is_some_and(|key| self.keys.contains(&key))) {
             done(self.patient.delete_job(job.id).await)?;

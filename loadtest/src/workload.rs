@@ -9,6 +9,7 @@ use std::sync::Arc;
 use fbs_client::{Client, Evaluation};
 use fbs_core::{Ciphertext, Method, Operation, Params, Plan, Program, SecretKey, Shape};
 use rand::seq::SliceRandom;
+use tokio::sync::RwLock;
 use tokio::time::Instant;
 
 use crate::kind::JobKind;
@@ -53,7 +54,8 @@ impl Workload {
             // One tiny job has the server load the key.
             let reply = tenant.client.evaluate(&warm_up.program, &warm_up.encrypt(&secret)?[..1]).await;
             tally.note_warm_up(warm_up.judge(reply, &secret, &[0]));
-            keys.push(Key { tenant: index, client: tenant.client.clone(), secret, operands: operands? });
+            let (client, submitting) = (tenant.client.clone(), Arc::clone(&tenant.submitting));
+            keys.push(Key { tenant: index, client, submitting, secret, operands: operands? });
         }
         let weighted = cases.iter().enumerate().flat_map(|(index, case)| vec![index; case.kind.weight]);
         let mut schedule: Vec<_> = weighted.collect();
@@ -73,7 +75,7 @@ impl Workload {
         let picks: Vec<_> = (0..case.kind.operands()).map(|_| rand::random_range(0..case.operands.len())).collect();
         let inputs: Vec<_> = picks.iter().map(|&pick| key.operands[job.case][pick].clone()).collect();
         let (replied, reply) = if self.detach {
-            run_detached(&key.client, &case.program, &inputs).await
+            run_detached(key, case.program.clone(), inputs).await
         } else {
             let reply = key.client.evaluate(&case.program, &inputs).await;
             (Instant::now(), reply)
@@ -92,6 +94,7 @@ pub(crate) struct Job {
 struct Key {
     tenant: usize,
     client: Client,
+    submitting: Arc<RwLock<()>>,
     secret: SecretKey,
     /// Those of each case.
     operands: Vec<Vec<Ciphertext>>,
@@ -152,11 +155,17 @@ impl Case {
 }
 
 async fn run_detached(
-    client: &Client,
-    program: &Program,
-    inputs: &[Ciphertext],
+    key: &Key,
+    program: Program,
+    inputs: Vec<Ciphertext>,
 ) -> (Instant, fbs_client::Result<Evaluation>) {
-    let job = match client.submit(program, inputs).await {
+    // On its own task, as the server may store a submission that is cut off, after the clean-up has looked.
+    let (client, submitter, guard) = (&key.client, key.client.clone(), Arc::clone(&key.submitting).read_owned().await);
+    let submit = tokio::spawn(async move {
+        let _guard = guard;
+        submitter.submit(&program, &inputs).await
+    });
+    let job = match submit.await.unwrap_or_else(|error| resume_unwind(error.into_panic())) {
         Ok(submission) => submission.job,
         Err(error) => return (Instant::now(), Err(error)),
     };
