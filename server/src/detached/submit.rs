@@ -44,7 +44,7 @@ async fn receive(
     let (tenant, bound) = (&header.key.tenant, Bound::fixed("bytes in an idempotency key", MAX_KEY_BYTES));
     let id = match idempotency_key.len() as u64 {
         0 => JobId::random(),
-        ..=MAX_KEY_BYTES => JobId::of_idempotency_key(tenant, &idempotency_key),
+        1..=MAX_KEY_BYTES => JobId::of_idempotency_key(tenant, &idempotency_key),
         found => return Err(Failure::TooLarge { found, bound }),
     };
     let name = JobName { tenant: tenant.clone(), id };

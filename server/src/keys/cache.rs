@@ -62,7 +62,7 @@ impl KeyCache {
             Ok(stored) => {
                 let is_replaced = |slot: &mut Slot| {
                     slot.confirmed = Some(asked);
-                    slot.cell.get().is_some_and(|(_, version)| version != stored.version())
+                    slot.cell.get().is_some_and(|(_, version)| version != stored.e_tag())
                 };
                 self.with_slot(name, is_replaced) == Some(true)
             }

@@ -56,7 +56,7 @@ impl KeyStore {
             }
         }
         let stored = self.find(name).await?;
-        self.note_sound(name, stored.version(), checksum);
+        self.note_sound(name, stored.e_tag(), checksum);
         Ok((stored, true))
     }
 
@@ -66,7 +66,7 @@ impl KeyStore {
 
     fn known_checksum(&self, key: &StoredKey) -> Option<Checksum> {
         let sound = self.sound.lock();
-        sound.get(&key.name.path()).filter(|(version, _)| version == key.version()).map(|(_, checksum)| *checksum)
+        sound.get(&key.name.path()).filter(|(version, _)| version == key.e_tag()).map(|(_, checksum)| *checksum)
     }
 
     fn note_sound(&self, name: &KeyName, version: &Version, checksum: Checksum) {
@@ -187,7 +187,7 @@ pub(crate) struct StoredKey {
 }
 
 impl StoredKey {
-    pub(super) fn version(&self) -> &Version {
+    pub(super) fn e_tag(&self) -> &Version {
         &self.object.e_tag
     }
 }

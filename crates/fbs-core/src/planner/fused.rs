@@ -80,10 +80,10 @@ impl Planner<'_> {
         let segment = |&id: &usize| match self.items[id].len {
             1 => Segment {
                 len,
-                place: Place { step: 0, ..self.values[id].from_element(0).place },
-                ..self.values[id].from_element(0)
+                place: Place { step: 0, ..self.values[id].segment_from(0).place },
+                ..self.values[id].segment_from(0)
             },
-            _ => self.values[id].from_element(start),
+            _ => self.values[id].segment_from(start),
         };
         let mut segments: Vec<Segment> = operands.iter().map(segment).collect();
         let mut count = segments.iter().map(|segment| segment.len).fold(end - start, usize::min);

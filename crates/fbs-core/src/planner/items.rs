@@ -1,6 +1,10 @@
 //! What the planner learns from the whole graph: which elements are needed, and what can run together.
 
-use std::{collections::BTreeMap, ops::Range, sync::Arc};
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    ops::Range,
+    sync::Arc,
+};
 
 use crate::{
     Function, IntType, Result, Shape,
@@ -96,10 +100,10 @@ pub(super) fn of(
             Kind::Apply(function, operands) => (Op::Apply(*function), operands.iter().map(|&at| ids[at]).collect()),
         };
         if let Op::Apply(Function::Lut) = op {
-            if !tables.contains_key(&operands[0]) {
-                tables.insert(operands[0], list.table(operands[0], noise)?);
-            }
-            operands[0] = tables[&operands[0]];
+            operands[0] = match tables.entry(operands[0]) {
+                Entry::Occupied(table) => *table.get(),
+                Entry::Vacant(table) => *table.insert(list.table(operands[0], noise)?),
+            };
         }
         ids.push(list.push(op, operands, node.ty, node.len, node.bounds));
     }

@@ -1,7 +1,7 @@
 //! The steps that rank one vector, on one network. A record has *columns*: its key, its index and
 //! any values that are sorted by it. A match moves only the columns that something still needs.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, hash_map::Entry};
 
 use super::{
     Form, MAX_EFFORT, Planner, Segment, Vector,
@@ -123,7 +123,7 @@ impl Planner<'_> {
 
     fn cell(&self, ranking: &Ranking, record: Record, column: usize) -> (Place, Form) {
         let Some((at, result)) = ranking.network.origin(record) else {
-            let segment = ranking.columns[column].elements.from_element(record as usize);
+            let segment = ranking.columns[column].elements.segment_from(record as usize);
             return (segment.place, segment.form);
         };
         let (needed, (circuit, first)) = (&ranking.needed[at], ranking.played[at]);
@@ -208,12 +208,12 @@ impl Planner<'_> {
         ty: IntType,
         bounds: Bounds,
     ) -> Result<Segment> {
-        if !circuits.contains_key(&form) {
+        if let Entry::Vacant(circuit) = circuits.entry(form) {
             let mut draft = self.draft(self.workers);
             draft.begin("flip-sign", Method::Auto);
             let number = Number { bounds, ..draft.input(form).in_type(&mut draft.builder, ty) };
             let flipped = number.flipped(&mut draft.builder);
-            circuits.insert(form, self.keep(draft, vec![flipped])?);
+            circuit.insert(self.keep(draft, vec![flipped])?);
         }
         let circuit = circuits[&form];
         Ok(Segment { start, len: 1, place: self.call_once(circuit, &[place])?, form: self.outputs[circuit][0] })

@@ -37,7 +37,7 @@ impl Vector {
     }
 
     /// The segment that begins with this element, which something reads.
-    pub fn from_element(&self, index: usize) -> Segment {
+    pub fn segment_from(&self, index: usize) -> Segment {
         self.0[self.position(index)].from(index)
     }
 
