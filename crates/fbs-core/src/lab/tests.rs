@@ -31,7 +31,8 @@ fn the_model_holds_on_the_narrower_backends() {
 #[test]
 fn a_model_that_halves_the_noise_is_caught() {
     let keys = Keys::new(Params::DEFAULT, 3);
-    let mut rows = measure_noise(&keys, Backend::best(), 48);
+    // This gives a select 64 runs. With 16, its interval is about as wide as the factor of two.
+    let mut rows = measure_noise(&keys, Backend::best(), 192);
     rows.iter_mut().for_each(|row| row.predicted = row.measured / 2.0);
     assert!(rows.iter().all(|row| !row.agrees()), "{rows:?}");
     let mut counts = count_failures(&keys, Backend::best(), 4096);
