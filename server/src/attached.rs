@@ -12,7 +12,7 @@ use tonic::Status;
 use crate::admission::Ticket;
 use crate::edge::{Caller, Inbound};
 use crate::failure::Failure;
-use crate::job::{self, Header, LONG_WORK, Sink};
+use crate::job::{self, BRIEF_WORK, Header, LONG_WORK, Sink};
 use crate::limits::Resource;
 use crate::metrics::JobOutcome;
 use crate::state::State;
@@ -78,7 +78,12 @@ async fn run(
     let stats = job::compute(state, &header, &planned, lease, inputs, &mut client).await?;
     let (took, rotations) = (arrived.elapsed(), stats.rotations);
     state.metrics.observe_job(op, took, Duration::ZERO, &stats);
-    tracing::info!(%tenant, op = *op, key = %header.key.id, rotations, ?took, "job done");
+    // A line for each of these would cost the container runtime a few per cent of what they cost the workers.
+    if planned.work <= BRIEF_WORK {
+        tracing::debug!(%tenant, op = *op, key = %header.key.id, rotations, ?took, "job done");
+    } else {
+        tracing::info!(%tenant, op = *op, key = %header.key.id, rotations, ?took, "job done");
+    }
     Ok(stats)
 }
 

@@ -7,7 +7,7 @@ use fbs_core::Ciphertext;
 use fbs_proto::v1;
 use tokio::time::{Instant, timeout};
 
-use super::{Header, Planned, Run};
+use super::{BRIEF_WORK, Header, Planned, Run};
 use crate::failure::Failure;
 use crate::keys::Lease;
 use crate::pool::Outcome;
@@ -75,8 +75,6 @@ pub(crate) async fn compute(
     })
 }
 
-/// Up to this much work, a job is so short that waiting for a full batch of another would show.
-const BRIEF_WORK: u64 = 64;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 /// A brief job that takes this long is one of a crowd, whose messages would cost the workers time.
 const BRIEF_INTERVAL: Duration = Duration::from_secs(2);
