@@ -25,7 +25,8 @@ services:
     <<: *fbs
     environment: {FBS_SERVER: "https://fbs:50051", FBS_CA_CERT: /etc/fbs/ca.crt, FBS_TOKEN_FILE: /etc/fbs/token}
   nats: *service
-  s3: *service
+  # It may share the replicas' cores, and with one thread it spends half as much when idle.
+  s3: {<<: *service, environment: {GOMAXPROCS: "1"}}
   bucket: {image: "${COMPOSE_PROJECT_NAME}-services"}
   prometheus: {<<: *service, ports: !reset []}
 

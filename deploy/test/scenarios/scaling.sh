@@ -3,23 +3,33 @@
 # that the work is shared out.
 
 scenario_scaling() {
-  local round one two kind ratio
-  for round in $(seq "$(sized 1 3)"); do
-    if ! $is_short; then
-      stop_replica fbs-2
-      one=$(measure fbs-1)
-      start_replica fbs-2
-    fi
+  local round before two after kind ratio missed=false
+  if $is_short; then
+    measure "${replicas[@]}" > /dev/null
+    return
+  fi
+  # A shared machine's speed drifts, so each turn of two stands between two turns of one.
+  after=$(measure_one)
+  for round in 1 2 3; do
+    before=$after
     two=$(measure "${replicas[@]}")
-    if $is_short; then return; fi
-    echo "round $round: one replica $one, two $two"
-    jq -n "$one as \$one | $two | {small: (.small / \$one.small), large: (.large / \$one.large)}" >> "$scratch/ratios"
+    after=$(measure_one)
+    echo "round $round: one replica $before, two $two, one $after"
+    jq -n "$two | with_entries(.value /= (${before}[.key] + ${after}[.key]) / 2)" >> "$scratch/ratios"
   done
   for kind in small large; do
-    ratio=$(jq -s "map(.$kind) | sort | .[length / 2 | floor] * 100 | floor / 100" "$scratch/ratios")
-    holds "$ratio >= 1.8" || fail "$kind jobs: two replicas give $ratio times the throughput of one"
-    pass "$kind jobs: two replicas give $ratio times the throughput of one"
+    ratio=$(jq -s "map(.$kind) | sort | .[1] * 100 | floor / 100" "$scratch/ratios")
+    echo "$kind jobs: two replicas give $ratio times the throughput of one"
+    holds "$ratio >= 1.8" || missed=true
   done
+  ! $missed || fail "a ratio is under 1.8"
+  pass "both ratios are at least 1.8"
+}
+
+measure_one() {
+  stop_replica fbs-2
+  measure fbs-1
+  start_replica fbs-2
 }
 
 # measure REPLICA...: small jobs a second, and the elements a second of one large job.
@@ -44,7 +54,7 @@ small_jobs() {
 # From its submission to its stored result, by the clock of the replica that ends it.
 large_job() {
   local length id before
-  length=$(sized 250 600)
+  length=$(sized 250 1200)
   before=$(job_seconds "$@")
   id=$(submit_add "$length")
   assert_sums "$id" "$length"
