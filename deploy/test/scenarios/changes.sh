@@ -3,7 +3,7 @@
 
 scenario_rolling_restart() {
   local id replica ids=()
-  start_load --op add,sort:u8:4 --rate 4 --duration "$(sized 45 70)"
+  start_load --op add,sort:u8:4 --rate 4 --duration "$(sized 60 70)"
   for replica in "${replicas[@]}"; do
     id=$(submit_add 200)
     within 30 is_running "$id"

@@ -2,7 +2,7 @@
 # Faults while both replicas hold detached jobs. No step restarts a replica that was not killed.
 
 scenario_killed_replica() {
-  start_jobs 10
+  start_jobs 35
   docker kill --signal KILL "$(container fbs-2)" > /dev/null
   assert_load_is_running
   # The survivor alone must finish them.
@@ -12,7 +12,7 @@ scenario_killed_replica() {
 }
 
 scenario_nats_restart() {
-  start_jobs 15
+  start_jobs 45
   docker kill --signal KILL "$(container nats)" > /dev/null
   sleep "$(sized 3 10)"
   assert_load_is_running
@@ -25,7 +25,7 @@ scenario_store_outage() { without_the_store stop start; }
 scenario_store_hang() { without_the_store pause unpause; }
 
 without_the_store() {
-  start_jobs 40
+  start_jobs 65
   docker "$1" "$(container s3)" > /dev/null
   sleep 30
   assert_load_is_running
@@ -36,7 +36,7 @@ without_the_store() {
 
 # It comes back only when the other has finished the large job, so that what it computed meanwhile is stale.
 scenario_partition() {
-  start_jobs "$(sized 20 60)"
+  start_jobs "$(sized 35 60)"
   docker network disconnect "$network" "$(container fbs-2)"
   assert_load_is_running
   keep_first_result
@@ -46,6 +46,7 @@ scenario_partition() {
 }
 
 # start_jobs SECONDS: a stream of small detached jobs for so long, a job in shards, and one that is not cut.
+# The stream must outlast the fault, and on a busy machine the other two take 15 s to get going.
 start_jobs() {
   local before
   start_load --detach --op add,sort:u8:4 --rate 2 --retries 30 --duration "$1"
