@@ -24,9 +24,17 @@ start_replicas() {
 
 show_logs() { compose logs --tail 15 "${replicas[@]}" >&2; }
 
-clean_up() {
-  docker ps --all --quiet --filter "label=com.docker.compose.project=$COMPOSE_PROJECT_NAME" \
+# remove_containers [FILTER...]
+remove_containers() {
+  docker ps --all --quiet --filter "label=com.docker.compose.project=$COMPOSE_PROJECT_NAME" "${@/#/--filter=}" \
     | xargs -r docker rm --force --volumes > /dev/null
+}
+
+# A scenario that fails may leave its load running, which would write into the next one's report.
+remove_clients() { remove_containers label=com.docker.compose.service=client || true; }
+
+clean_up() {
+  remove_containers
   compose --profile client down --volumes
   docker rmi "$COMPOSE_PROJECT_NAME" "$COMPOSE_PROJECT_NAME-services" &> /dev/null
 }
@@ -72,7 +80,8 @@ assert_load_is_running() { kill -0 "$load" 2> /dev/null || fail "the load ended 
 # Waits for the load, every job of which must have the right answer.
 finish_load() {
   wait "$load" || fail "$(tail -n 3 "$scratch/load.log") $(report .problems)"
-  expect "right answers, with $(report .problems)" "$(report .sent)" "$(report .ok)"
+  [[ $(report '.sent > 0 and .ok == .sent') == true ]] \
+    || fail "not every answer is right: $(report '"\(.ok) of \(.sent), with \(.problems)"')"
 }
 
 report() { jq -r "$1" "$scratch/load.json"; }
