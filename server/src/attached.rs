@@ -12,7 +12,7 @@ use tonic::Status;
 use crate::admission::Ticket;
 use crate::edge::{Caller, Inbound};
 use crate::failure::Failure;
-use crate::job::{self, BRIEF_WORK, Header, LONG_WORK, Sink};
+use crate::job::{self, Header, LONG_WORK, Sink};
 use crate::limits::Resource;
 use crate::metrics::JobOutcome;
 use crate::state::State;
@@ -79,7 +79,7 @@ async fn run(
     let (took, rotations) = (arrived.elapsed(), stats.rotations);
     state.metrics.observe_job(op, took, Duration::ZERO, &stats);
     // A line for each of these would cost the container runtime a few per cent of what they cost the workers.
-    if planned.work <= BRIEF_WORK {
+    if planned.is_brief() {
         tracing::debug!(%tenant, op = *op, key = %header.key.id, rotations, ?took, "job done");
     } else {
         tracing::info!(%tenant, op = *op, key = %header.key.id, rotations, ?took, "job done");

@@ -15,4 +15,4 @@ pub(crate) use run::Run;
 pub(crate) const LONG_WORK: u64 = 2000;
 
 /// Up to this much work, a job is so short that waiting for a full batch of another would show.
-pub(crate) const BRIEF_WORK: u64 = 64;
+const BRIEF_WORK: u64 = 64;

@@ -7,7 +7,7 @@ use fbs_core::Ciphertext;
 use fbs_proto::v1;
 use tokio::time::{Instant, timeout};
 
-use super::{BRIEF_WORK, Header, Planned, Run};
+use super::{Header, Planned, Run};
 use crate::failure::Failure;
 use crate::keys::Lease;
 use crate::pool::Outcome;
@@ -29,16 +29,16 @@ pub(crate) async fn compute(
     sink: &mut impl Sink,
 ) -> Result<v1::Stats, Failure> {
     let (plan, tenant) = (&planned.plan, &header.key.tenant);
-    let job = state.pool.submit(tenant, planned.work <= BRIEF_WORK, Run::new(plan.clone(), lease, inputs)?);
+    let job = state.pool.submit(tenant, planned.is_brief(), Run::new(plan.clone(), lease, inputs)?);
 
     let total = plan.rotations();
     let progress = |done| v1::Progress { rotations_done: done, rotations_total: total };
     let (mut done, mut reported) = (0, Instant::now());
     sink.progress(progress(done), planned.work).await?;
+    let interval = if planned.is_brief() { BRIEF_INTERVAL } else { PROGRESS_INTERVAL };
     let timing = loop {
         // Results wake this at once; the timeout only paces the progress messages.
-        let _ =
-            timeout(if planned.work <= BRIEF_WORK { BRIEF_INTERVAL } else { PROGRESS_INTERVAL }, job.changed()).await;
+        let _ = timeout(interval, job.changed()).await;
         let update = job.update();
         let now_done = match update.outcome {
             Some(Outcome::Panicked) => return Err(Failure::Panicked),

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
-use super::Header;
+use super::{BRIEF_WORK, Header};
 use crate::admission::Ticket;
 use crate::failure::Failure;
 use crate::tenant::Tenant;
@@ -84,6 +84,10 @@ pub(crate) struct Planned {
 }
 
 impl Planned {
+    pub(crate) fn is_brief(&self) -> bool {
+        self.work <= BRIEF_WORK
+    }
+
     /// The memory that the job takes while it runs.
     pub(crate) fn memory_bytes(&self, header: &Header) -> u64 {
         header.memory_bytes().saturating_add(self.plan.memory_bytes())
