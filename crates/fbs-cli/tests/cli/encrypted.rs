@@ -110,7 +110,6 @@ fn a_key_that_rots_on_the_server_is_uploaded_again() {
 fn a_signal_stops_the_server_cleanly() {
     let mut user = User::new();
     let mut server = user.serve("--workers 1");
-    let kill = format!("kill -TERM {}", server.0.id());
-    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    crate::fixture::signal("TERM", &server.0);
     assert!(server.0.wait().unwrap().success());
 }

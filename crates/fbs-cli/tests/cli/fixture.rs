@@ -145,3 +145,9 @@ impl Drop for Served {
         let _ = self.0.wait();
     }
 }
+
+#[cfg(unix)]
+pub fn signal(name: &str, child: &Child) {
+    let kill = format!("kill -{name} {}", child.id());
+    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+}

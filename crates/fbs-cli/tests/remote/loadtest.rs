@@ -8,6 +8,8 @@ use std::thread;
 use serde_json::{Value, json};
 
 use crate::fixture::User;
+#[cfg(unix)]
+use crate::fixture::signal;
 
 #[test]
 fn a_mix_reaches_every_tenant_and_leaves_no_key() {
@@ -70,9 +72,8 @@ fn a_ramp_that_cannot_meet_its_goal_says_so() {
 fn an_interrupted_test_reports_and_deletes_its_key_and_jobs() {
     let mut user = User::new();
     let _server = user.serve("--workers 1");
-    let mut test = user.command("loadtest --op add:u2 --concurrency 2 --detach --duration 10m --json").spawn().unwrap();
-    let mut log = BufReader::new(test.stderr.as_mut().unwrap()).lines().map(Result::unwrap);
-    log.find(|line| line.contains("in flight, p99")).unwrap();
+    let test =
+        start_until(&user, "loadtest --op add:u2 --concurrency 2 --detach --duration 10m --json", "in flight, p99");
     signal("INT", &test);
 
     let report = failed_report(&test.wait_with_output().unwrap(), "interrupted");
@@ -86,9 +87,7 @@ fn an_interrupted_test_reports_and_deletes_its_key_and_jobs() {
 fn a_hung_server_does_not_hold_back_the_report() {
     let mut user = User::new();
     let server = user.serve("--workers 1");
-    let mut test = user.command("loadtest --op add:u2 --duration 10m --json").spawn().unwrap();
-    let mut log = BufReader::new(test.stderr.as_mut().unwrap()).lines().map(Result::unwrap);
-    log.find(|line| line.contains("in flight")).unwrap();
+    let test = start_until(&user, "loadtest --op add:u2 --duration 10m --json", "in flight");
     signal("STOP", &server.0);
     signal("TERM", &test);
     let report = failed_report(&test.wait_with_output().unwrap(), "interrupted");
@@ -126,10 +125,13 @@ fn bad_settings_are_refused_before_any_key_is_made() {
     }
 }
 
+/// Returns once a line of its progress has these words.
 #[cfg(unix)]
-fn signal(name: &str, child: &std::process::Child) {
-    let kill = format!("kill -{name} {}", child.id());
-    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+fn start_until(user: &User, arguments: &str, words: &str) -> std::process::Child {
+    let mut test = user.command(arguments).spawn().unwrap();
+    let mut log = BufReader::new(test.stderr.as_mut().unwrap()).lines().map(Result::unwrap);
+    log.find(|line| line.contains(words)).unwrap();
+    test
 }
 
 fn counts(report: &Value) -> [u64; 5] {
